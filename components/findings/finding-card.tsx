@@ -22,6 +22,7 @@ const KIND_TERMS: Partial<Record<FindingKind, TermName>> = {
   "dead-edge": "dead leaf pages",
   fragmented: "fragmentation",
   "gin-pending": "pending list",
+  "blocks-hot": "HOT updates",
 };
 
 const EVIDENCE_TERMS: Record<string, TermName> = { "Leaf density": "density", Source: "source" };

@@ -4,6 +4,7 @@ import type { Column } from "@/components/ui/table.tsx";
 import { Caveat } from "@/components/ui/term.tsx";
 import { formatBloatBytes, rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
+import { formatEntriesWritten } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatBytes, formatCount, formatShare, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { lastUsed } from "./last-used.tsx";
@@ -68,6 +69,14 @@ export const SCANS: Column<WatchedIndex> = {
   numeric: true,
   from: "sm",
   cell: ({ usage }) => formatCount(usage?.scanCount ?? null),
+};
+
+export const ENTRIES_WRITTEN: Column<WatchedIndex> = {
+  header: "Entries written",
+  term: "entries written",
+  numeric: true,
+  from: "md",
+  cell: ({ usage }) => formatEntriesWritten(usage),
 };
 
 export const LAST_USED: Column<WatchedIndex> = {

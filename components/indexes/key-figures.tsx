@@ -3,6 +3,7 @@ import { rebuildEffect } from "@/server/catalog/format.ts";
 import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Measurement } from "@/server/catalog/model/figures.ts";
 import type { Usage } from "@/server/catalog/model/usage.ts";
+import { formatEntriesWritten } from "@/server/indexes/format.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import {
   formatBytes,
@@ -45,6 +46,13 @@ function Bloat({ latest }: { latest: Measurement | null }): ReactNode {
   );
 }
 
+function weighWrites({ entriesWritten, scanCount, isWrittenUpperBound }: Usage): string | null {
+  if (!entriesWritten) return null;
+  if (scanCount === 0) return "For no index scans";
+  if (entriesWritten < scanCount) return "Fewer than its index scans";
+  return `${isWrittenUpperBound ? "At most" : "About"} ${formatCount(Math.round(entriesWritten / scanCount))} for each index scan`;
+}
+
 function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
   const scans = { label: "Index scans", term: "index scans" } as const;
   const last = { label: "Last used", term: "last used" } as const;
@@ -60,6 +68,12 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
   const watched = formatSpan(Date.parse(observedAt) - Date.parse(observedSince));
   return (
     <>
+      <Stat
+        label="Entries written"
+        term="entries written"
+        value={formatEntriesWritten(usage)}
+        note={weighWrites(usage)}
+      />
       <Stat
         {...scans}
         value={

@@ -4,7 +4,7 @@ import { accessMethodOf } from "@/server/catalog/model/access-methods.ts";
 import type { Finding } from "@/server/findings/model.ts";
 import { UNKNOWN, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import type { TableIndex } from "@/server/tables/model.ts";
-import { BLOAT, LAST_USED, SCANS, SIZE } from "../indexes/index-columns.tsx";
+import { BLOAT, ENTRIES_WRITTEN, LAST_USED, SCANS, SIZE } from "../indexes/index-columns.tsx";
 import { IndexBadges, SourceAndAge } from "../indexes/name-cell.tsx";
 import { NameLink } from "../ui/link.tsx";
 import { type Column, Table } from "../ui/table.tsx";
@@ -77,7 +77,7 @@ function leadingColumns(findings: Finding[], compared: TableIndex[]): Column<Tab
         </>
       ),
     },
-    { header: "Columns", from: "lg", cell: (index) => <div className="w-64 xl:w-88">{keys(index)}</div> },
+    { header: "Columns", from: "lg", cell: (index) => <div className="w-40 xl:w-64">{keys(index)}</div> },
   ];
 }
 
@@ -92,6 +92,7 @@ export function TableIndexes({
     ...leadingColumns(findings, indexes),
     { ...SIZE, from: undefined },
     { ...BLOAT, from: "sm" },
+    ENTRIES_WRITTEN,
     SCANS,
     LAST_USED,
   ];

@@ -3,7 +3,12 @@ import type { ReactNode } from "react";
 import type { TableHistory } from "@/server/history/model.ts";
 import type { Droppable } from "@/server/indexes/model.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
-import { MOST_DROPPED_INDEXES, type TableDetails, type TablePartition } from "@/server/tables/model.ts";
+import {
+  MOST_DROPPED_INDEXES,
+  type TableActivityHistory,
+  type TableDetails,
+  type TablePartition,
+} from "@/server/tables/model.ts";
 import type { StoredSuggestion } from "@/server/workload/model.ts";
 import type { TimeRange } from "../charts/time-range.ts";
 import { compareView, MOST_COMPARED } from "../compare/compare-view.ts";
@@ -16,6 +21,7 @@ import { Card } from "../ui/card.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
 import { SuggestedIndexes } from "../workload/suggestion-list.tsx";
+import { TableActivity } from "./table-activity.tsx";
 import { TableFigures } from "./table-figures.tsx";
 import { DroppedIndexes, TableIndexes } from "./table-indexes.tsx";
 import { TablePartitions } from "./table-partitions.tsx";
@@ -63,6 +69,7 @@ function TableHeader({ table }: { table: TableDetails }): ReactNode {
 interface TableScreenProps extends TableVerdictProps {
   droppable: Droppable;
   history: TableHistory;
+  activity: TableActivityHistory;
   suggestions: StoredSuggestion[];
   range: TimeRange;
   partitions: Page<TablePartition> | null;
@@ -80,6 +87,7 @@ export function TableScreen(props: TableScreenProps): ReactNode {
       {!droppedAt && <TableFigures {...{ table, droppable }} />}
       {!droppedAt && latest && <SpaceBreakdown latest={latest} />}
       <SizeHistory {...{ table, history, range, nowMs }} />
+      {!droppedAt && <TableActivity activity={props.activity} />}
       {!droppedAt && (
         <Card
           title="Indexes"

@@ -16,6 +16,10 @@ export const GLOSSARY = {
     "With fastupdate on, GIN puts new entries in an unsorted list, and every search reads the whole list. It is merged into the index by VACUUM, by gin_clean_pending_list(), or by an insert that finds it full.",
   "index scans":
     "How often queries have used the index, from idx_scan in pg_stat_all_indexes. Each node keeps its own count, so scans on a standby are seen only if that standby is watched too.",
+  "entries written":
+    "One for each row that was inserted into the table, and each update that was not HOT. A GIN index writes several for a row. ≤ marks an upper bound: a partial index takes only some rows, a BRIN index only widens its summaries, and an index may be younger than the counters. What was counted before Leafwatch first saw the index can include rows from before its build.",
+  "HOT updates":
+    "An update is HOT, and writes to no index, if it changes no indexed column and the new row version fits on the same page. Any other update writes an entry to every index of the table. A lower fillfactor leaves room in the pages.",
   "last used":
     "The last snapshot at which the index's idx_scan had risen. Scans from before Leafwatch began to watch are counted, but their time is unknown.",
   source:

@@ -6,6 +6,7 @@ import { measureOnce } from "../snapshots/command/measure-once.ts";
 import { findUnscanned } from "../snapshots/command/scan-counters.ts";
 import { judgeDatabase } from "../snapshots/command/scan-findings.ts";
 import { toTableRows } from "../snapshots/command/scan-space.ts";
+import { findingQuery } from "./model.ts";
 
 // What follows from the server's counters alone.
 
@@ -209,4 +210,34 @@ test("a table's history adds up its partitions, across a reset", async () => {
   expect(
     await it.leafwatch.sql("SELECT FROM table_counts JOIN tables t ON t.id = table_id WHERE name = 'idle'"),
   ).toEqual([]);
+});
+
+test("the statements tell which of several indexes has the column that changes", {
+  tags: ["long"],
+}, async () => {
+  const settings = { autovacuum: "off", shared_preload_libraries: "pg_stat_statements" };
+  const server = await startServer({ extension: false, settings });
+  const database = await server.createDatabase();
+  const ward = { database, psql: (input) => database.psql([], { input }) };
+  const byTrigger = `CREATE FUNCTION touch() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.a = OLD.a + 1; RETURN NEW; END';
+    ${updated("touched", ["(a)"], { rounds: 0 })} CREATE TRIGGER touch BEFORE UPDATE ON touched FOR EACH ROW EXECUTE FUNCTION touch();
+    ${"UPDATE touched SET c = c + 1;".repeat(3)}`;
+  const cases = [
+    "CREATE EXTENSION pg_stat_statements;",
+    updated("several", ["(a)", "(b)"]),
+    updated("innocent", ["(a)", "(b)"]) + scanned("innocent", "a"),
+    updated("in_vain", ["(a)", "(b)"], { set: "a = a + 1, b = b + 1" }) + scanned("in_vain", "b"),
+    byTrigger,
+  ];
+  await runAndWait(ward, cases.join("\n"), "done");
+  const { id } = await it.leafwatch.add(database.connection, { readsStatements: true });
+  await it.leafwatch.snapshot(id);
+  const { items } = await it.leafwatch.api.listFindings(
+    findingQuery.parse({ serverId: id, kind: "blocks-hot" }),
+  );
+  expect(items.map(({ name, causeKind, severity }) => `${name} ${causeKind} ${severity}`).sort()).toEqual([
+    "several_0 updated-column warning",
+    "touched_0 only-suspect warning",
+  ]);
+  await server.stop();
 });

@@ -10,6 +10,7 @@ import {
   type IndexChecks,
   type Verdict,
 } from "../findings/model.ts";
+import { formatCount } from "../platform/format/quantities.ts";
 import type { WatchedIndex } from "./model.ts";
 
 /** A sample can miss the few leaves of a drained index, so only a full scan shows that there are none. */
@@ -88,4 +89,12 @@ export function introduceFinding(
 /** The headline when no finding is open, apart from trivial ones. */
 export function formatNothingToFix(counts: FindingCounts, verdict: Verdict): string {
   return formatQuiet(verdict, totalFindings(counts) > 0 ? "Only trivial findings are open" : undefined);
+}
+
+/** "12,000", "≤ 12,000" or "34M". */
+export function formatEntriesWritten(usage: WatchedIndex["usage"]): string {
+  const count = usage?.entriesWritten ?? null;
+  if (count === null) return formatCount(null);
+  const text = count < 1e7 ? formatCount(count) : count.toLocaleString("en-US", { notation: "compact" });
+  return usage?.isWrittenUpperBound && count > 0 ? `≤ ${text}` : text;
 }

@@ -12,6 +12,7 @@ import { proofEndpoints } from "./proof/api.ts";
 import { proveChanges } from "./proof/prove.ts";
 import { noteChanges } from "./proof/store.ts";
 import { recordStatements, statementsRecorded } from "./statements/record.ts";
+import { recordUpdatedColumns } from "./statements/updated-columns.ts";
 import { readAdviceTotals, readReadingTimes } from "./store/metrics.ts";
 import { areFindingsOutdated, readClusterWorkload } from "./store/nodes.ts";
 import { hastenFirstAdvice } from "./store/readings.ts";
@@ -71,6 +72,7 @@ export const workload = {
     serverChanged.listen(async ({ id, cluster }, services) => {
       if (await areFindingsOutdated(services.store.db, cluster.id)) await diagnoseCluster(services, id);
     }),
+    statementsRecorded.listen(recordUpdatedColumns),
     indexesChanged.listen(noteChanges),
     statementsRecorded.listen(proveChanges),
     snapshotTaken.listen(async (task, { store }) => {

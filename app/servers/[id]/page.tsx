@@ -15,27 +15,41 @@ export async function generateMetadata(props: RouteProps): Promise<Metadata> {
 export default async function ServerPage(props: RouteProps): Promise<ReactNode> {
   const server = await readServer(props);
   const serverId = server.id;
-  const [list, findings, ranked, counts, droppable, heldBack, databases, demo, unfinished, pause, nodes] =
-    await read((api) =>
-      Promise.all([
-        readIndexList(props, `/servers/${serverId}`, serverId),
-        api.listFindings(findingQuery.parse({ serverId, trivial: "exclude", limit: 1 })),
-        api.listIndexes(indexQuery.parse({ serverId, limit: 20 })),
-        api.countIndexes(indexCountQuery.parse({ serverId })),
-        api.sumDroppable({ serverId }),
-        countHeldBack(api, serverId),
-        everyItem((query) => api.listDatabases(serverId, query)),
-        api.getDemo(),
-        everyItem((query) => api.listOperations({ ...query, serverId, status: "unfinished" })),
-        api.getMaintenancePause(),
-        readCoverage(api, server),
-      ]),
-    );
+  const [
+    list,
+    findings,
+    ranked,
+    counts,
+    droppable,
+    unscanned,
+    heldBack,
+    databases,
+    demo,
+    unfinished,
+    pause,
+    nodes,
+  ] = await read((api) =>
+    Promise.all([
+      readIndexList(props, `/servers/${serverId}`, serverId),
+      api.listFindings(findingQuery.parse({ serverId, trivial: "exclude", limit: 1 })),
+      api.listIndexes(indexQuery.parse({ serverId, limit: 20 })),
+      api.countIndexes(indexCountQuery.parse({ serverId })),
+      api.sumDroppable({ serverId }),
+      api.getUnscannedIndexes(serverId),
+      countHeldBack(api, serverId),
+      everyItem((query) => api.listDatabases(serverId, query)),
+      api.getDemo(),
+      everyItem((query) => api.listOperations({ ...query, serverId, status: "unfinished" })),
+      api.getMaintenancePause(),
+      readCoverage(api, server),
+    ]),
+  );
   return (
     <ServerScreen
       {...{ server, list, counts, droppable, heldBack, databases, demo, unfinished, pause, nodes }}
       worst={findings.items[0]}
       ranked={ranked.items}
+      unscanned={unscanned.databases}
       nowMs={Date.now()}
     />
   );

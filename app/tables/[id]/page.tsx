@@ -8,6 +8,9 @@ import { MOST_FINDINGS } from "@/components/tables/table-verdict.tsx";
 import { existingPage } from "@/components/ui/paging.ts";
 import { findingQuery } from "@/server/findings/model.ts";
 
+/** Its charts are a quarter of the page wide. */
+const MOST_ACTIVITY_POINTS = 100;
+
 /** The page and its title share one reading. */
 const readTable = cache((tableId: number) => read((api) => api.getTable(tableId)));
 
@@ -24,19 +27,23 @@ export default async function TablePage(props: RouteProps): Promise<ReactNode> {
   const limit = PARTITIONS_PER_PAGE;
   const offset = (existingPage(view.page, table.partitionCount ?? 0, limit) - 1) * limit;
   const nowMs = Date.now();
-  const [server, findings, droppable, history, partitions] = await read((api) =>
+  const [server, findings, droppable, history, activity, partitions] = await read((api) =>
     Promise.all([
       api.getServer(table.serverId),
       api.listFindings(findingQuery.parse({ tableId, state: "all", limit: MOST_FINDINGS })),
       api.sumDroppable({ tableId }),
       api.getTableHistory(tableId, historyQueryFor(view.range, nowMs)),
+      api.getTableActivity(tableId, {
+        ...historyQueryFor(view.range, nowMs),
+        maxPoints: MOST_ACTIVITY_POINTS,
+      }),
       table.partitionCount === null ? null : api.listTablePartitions(tableId, { limit, offset }),
     ]),
   );
   const { suggestions } = await read((api) => api.getAdvice(table.serverId));
   return (
     <TableScreen
-      {...{ table, server, droppable, history, partitions, nowMs }}
+      {...{ table, server, droppable, history, activity, partitions, nowMs }}
       findings={findings.items}
       suggestions={suggestions.filter((one) => one.tableId === tableId || one.tableId === table.parent?.id)}
       range={view.range}

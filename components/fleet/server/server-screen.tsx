@@ -4,6 +4,7 @@ import type { HeldBack } from "@/components/findings/finding-badges.tsx";
 import { BlindSpots, KnownLimits } from "@/components/findings/not-checked.tsx";
 import { IndexBrowser, type IndexList } from "@/components/indexes/index-browser.tsx";
 import { ReclaimableStat } from "@/components/indexes/reclaimable.tsx";
+import { UnscannedIndexes } from "@/components/indexes/unscanned-indexes.tsx";
 import { CoverageLine } from "@/components/integrity/coverage-line.tsx";
 import type { NodeCoverage } from "@/components/integrity/integrity-view.ts";
 import { LiveRefresh } from "@/components/live/live-refresh.tsx";
@@ -17,7 +18,7 @@ import { Age } from "@/components/ui/time.tsx";
 import { formatDensity, sourceNames } from "@/server/catalog/format.ts";
 import { hasIndexes, type WatchedDatabase } from "@/server/catalog/model/listing.ts";
 import type { DemoStatus } from "@/server/demo/model.ts";
-import type { Finding, Gap } from "@/server/findings/model.ts";
+import type { DatabaseUnscanned, Finding, Gap } from "@/server/findings/model.ts";
 import type { Server } from "@/server/fleet/model/server.ts";
 import type { Droppable, IndexCounts, WatchedIndex } from "@/server/indexes/model.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
@@ -43,6 +44,7 @@ interface ServerScreenProps {
   /** Of all its indexes, whatever the list's filters. */
   counts: IndexCounts;
   droppable: Droppable;
+  unscanned: DatabaseUnscanned[];
   databases: WatchedDatabase[];
   /** Under way, or with a clean-up pending. */
   unfinished: OperationSummary[];
@@ -91,6 +93,7 @@ export function ServerScreen(props: ServerScreenProps): ReactNode {
           databases={databases.filter(hasIndexes).map(({ name }) => name)}
         />
       )}
+      <UnscannedIndexes databases={props.unscanned} />
       <LiveRefresh
         intervalMs={Math.min(refreshIntervalMs([server], nowMs), operationsIntervalMs(props.unfinished))}
       />

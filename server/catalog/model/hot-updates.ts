@@ -127,3 +127,11 @@ export function sumUpdates(
   const rowCount = counted.reduce((sum, { table }) => sum + rowCountOf(table), 0);
   return { ...counts, cause: whyRarelyHot({ ...counts, ...signs, rowCount }) };
 }
+
+/** What a statement sets in one table. */
+export interface UpdatedColumns {
+  /** Null if the statement leaves that to its search_path. */
+  schema: string | null;
+  name: string;
+  columns: string[];
+}

@@ -1,4 +1,4 @@
-import { MANY_UPDATES } from "../../catalog/model/hot-updates.ts";
+import { MANY_UPDATES, type UpdatedColumns } from "../../catalog/model/hot-updates.ts";
 import type { UnscannedIndex, UnscannedIndexes } from "../../catalog/model/table-counts.ts";
 import { readCounterWindows, readRecentUpdates } from "../../catalog/store/table-counts.ts";
 import type { TableState } from "../../catalog/store/table-states.ts";
@@ -11,6 +11,19 @@ import type { Counted, CountedTable } from "../rules/subject.ts";
 
 function nonHotCount({ counters }: TableState): number {
   return counters ? counters.rowsUpdated - (counters.hotUpdateCount ?? counters.rowsUpdated) : 0;
+}
+
+/** By the table's name: what the statements of the last week set, and in how many rows. */
+async function readUpdatedColumns(
+  db: Queries,
+  databaseId: number,
+): Promise<Map<string, (UpdatedColumns & { rowCount: number })[]>> {
+  const rows = await db.$queryRaw<{ updates: UpdatedColumns[]; rowCount: number }[]>`
+    SELECT updates, (SELECT coalesce(sum(rows), 0) FROM statement_days
+      WHERE statement_id = s.id AND day > now() - interval '8 days') AS "rowCount"
+    FROM statements s WHERE database_id = ${databaseId} AND updates::text <> '[]'`;
+  const all = rows.flatMap(({ updates, rowCount }) => updates.map((update) => ({ ...update, rowCount })));
+  return groupBy(all, ({ name }) => name);
 }
 
 /** Null until a node has given its counters. History is read only for tables with many updates that were not HOT. */
@@ -35,14 +48,18 @@ export async function readCounted(
     writer,
   );
   const tables = new Map<number, CountedTable>(states.map((table) => [table.oid, table]));
+  const byName = busy.length > 0 ? await readUpdatedColumns(db, databaseId) : undefined;
   for (const table of busy) {
+    const updatedColumns = byName
+      ?.get(table.name)
+      ?.filter(({ schema }) => schema === null || schema === table.schema);
     const updates = recent.get(table.id);
     const isCounted = typeof table.counters?.newPageUpdateCount === "number";
     const recentUpdates = updates && {
       ...updates,
       newPageUpdateCount: isCounted ? updates.newPageUpdateCount : null,
     };
-    tables.set(table.oid, { ...table, recentUpdates });
+    tables.set(table.oid, { ...table, recentUpdates, updatedColumns });
   }
   return { tables, writes: writer.window, scans: youngest.window };
 }

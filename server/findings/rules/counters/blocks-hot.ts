@@ -118,9 +118,9 @@ function sawUpdates(family: Family, { updates, isRecent }: Scene): boolean {
   return isRecent || visits >= updates.updateCount - updates.hotUpdateCount;
 }
 
-/** The statements' columns, unless they fail to explain the counters, as when a trigger sets the column. */
+/** The statements' columns, unless they fail to explain the counters, as when a trigger or a function sets the column. */
 function knownUpdates(
-  { tables, blockers }: Scene,
+  { tables, blockers, updates }: Scene,
   family: Family,
   context: RuleContext,
 ): CountedTable["updatedColumns"] {
@@ -129,7 +129,8 @@ function knownUpdates(
   const indexed = new Set(blockers.filter(({ root }) => !root.isPrimary).flatMap(columnsOf));
   const explained = all.filter(({ columns }) => columns.some((column) => indexed.has(column)));
   const rowsOf = (some: typeof all): number => sumOf(some, ({ rowCount }) => rowCount);
-  return 2 * rowsOf(explained) > rowsOf(all) ? all : undefined;
+  const areEnough = rowsOf(all) >= Math.min(MANY_UPDATES, updates.updateCount / 2);
+  return areEnough && 2 * rowsOf(explained) > rowsOf(all) ? all : undefined;
 }
 
 /** Null if dropping the index would gain nothing, or there is no sign that it would. */

@@ -148,3 +148,6 @@ CREATE TABLE proofs (
   has_alerted boolean NOT NULL DEFAULT false
 );
 CREATE INDEX ON proofs (index_id);
+
+-- The tables that a statement updates, with the columns that it sets. Null until it is parsed for that.
+ALTER TABLE statements ADD COLUMN updates json;
