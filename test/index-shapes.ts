@@ -1,37 +1,41 @@
 import { join } from "node:path";
 import { withSession } from "../server/platform/connections/session.ts";
-import { raw } from "../server/platform/connections/sql.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
 import { readCapabilities } from "../server/sources/capabilities.ts";
 import { relationsOf } from "../server/workload/accesses/plan-tree.ts";
 import { readAccesses } from "../server/workload/accesses/read-accesses.ts";
+import type { Candidate } from "../server/workload/candidates/model.ts";
 import { proposeCandidates } from "../server/workload/candidates/propose.ts";
 import { sampleSizes } from "../server/workload/candidates/sample-sizes.ts";
-import type { Candidate } from "../server/workload/candidates/model.ts";
 import { readFacts } from "../server/workload/facts/read-facts.ts";
-import type { PlanNode } from "../server/workload/planning/model.ts";
+import { planStatements } from "../server/workload/planning/planner.ts";
 import type { TestDatabase } from "./postgres.ts";
 
 export async function loadShapes(database: TestDatabase, rows: number): Promise<void> {
-  await database.psql(join(PACKAGE_ROOT, "test/fixtures/index-shapes.sql"), { variables: { rows: String(rows) } });
+  await database.psql(join(PACKAGE_ROOT, "test/fixtures/index-shapes.sql"), {
+    variables: { rows: String(rows) },
+  });
 }
 
 /** The accesses and the candidates of these normalized statements. */
 export function study({ connection }: TestDatabase, ...texts: string[]) {
   return withSession(connection, undefined, async (session) => {
     const server = await readCapabilities(session);
-    const plans: PlanNode[] = [];
-    for (const text of texts) {
-      const [row] = await session.read<{ "QUERY PLAN": [{ Plan: PlanNode }] }>(
-        raw(`SET LOCAL search_path = public; SET LOCAL enable_mergejoin = off; EXPLAIN (GENERIC_PLAN, VERBOSE, FORMAT JSON) ${text}`),
-      );
-      plans.push(row["QUERY PLAN"][0].Plan);
-    }
+    const context = { session, capabilities: server, runBudget: { msLeft: 60_000 } };
+    const outcomes = await planStatements(
+      context,
+      texts.map((text) => ({ text, roles: [connection.user] })),
+    );
+    const plans = outcomes.map((outcome, at) => {
+      if (!outcome.isPlanned) throw new Error(`${texts[at]}: ${outcome.reason}`);
+      return outcome.plan;
+    });
     const facts = await readFacts(session, server, relationsOf(plans));
-    const accesses = plans.flatMap((plan) => readAccesses(plan, facts));
+    const accessesOf = plans.map((plan) => readAccesses(plan, facts));
+    const accesses = accessesOf.flat();
     const candidates = proposeCandidates(accesses, facts);
     const find = (clauses: string) => candidates.find((one) => nameOf(one) === clauses);
-    return { facts, accesses, candidates, names: candidates.map(nameOf), find };
+    return { facts, accessesOf, accesses, candidates, names: candidates.map(nameOf), find };
   });
 }
 
@@ -39,9 +43,9 @@ export function nameOf({ table, clauses }: Candidate): string {
   return `${table.name} ${clauses.replace(/^USING (btree )?/, "")}`;
 }
 
-export async function sampledSize({ connection }: TestDatabase, candidate: Candidate) {
+export async function sampledSize({ connection }: TestDatabase, candidate: Candidate, maxPages?: number) {
   return withSession(connection, undefined, async (session) => {
-    const { sizes } = await sampleSizes(session, await readCapabilities(session), [candidate]);
+    const { sizes } = await sampleSizes(session, await readCapabilities(session), [candidate], maxPages);
     return sizes.get(candidate);
   });
 }

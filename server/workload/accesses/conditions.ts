@@ -1,7 +1,8 @@
 import type { A_Expr, Node } from "libpg-query";
 import type { Value } from "../facts/model.ts";
-import { contentsOf, lastName, operandsOf, SUBPLAN } from "../facts/syntax.ts";
+import { contentsOf, operandsOf, SUBPLAN } from "../facts/syntax.ts";
 import { readTest } from "../facts/values.ts";
+import { lastNameOf } from "../sql/tree.ts";
 import type { Condition, ConditionKind, Partner } from "./model.ts";
 
 // Reads a plan's condition as what an index on one of its tables could serve.
@@ -76,7 +77,7 @@ function compared(
 
 function readComparison({ kind, name, lexpr, rexpr }: A_Expr, view: Viewpoint): Condition | null {
   if (!lexpr || !rexpr || (kind !== "AEXPR_OP" && kind !== "AEXPR_OP_ANY")) return null;
-  const operator = lastName(name);
+  const operator = lastNameOf(name);
   const swapped = kind === "AEXPR_OP" && OPERATORS.get(operator)?.[1];
   return (
     compared(lexpr, operator, rexpr, kind === "AEXPR_OP_ANY", view) ??
@@ -120,7 +121,7 @@ function timeHindrance(column: string): string {
 function hindranceOfSide(node: Node, view: Viewpoint): string | null {
   if ("TypeCast" in node && node.TypeCast.arg && !view.toValue(node)) {
     const value = view.toValue(node.TypeCast.arg);
-    const to = lastName(node.TypeCast.typeName?.names);
+    const to = lastNameOf(node.TypeCast.typeName?.names);
     if (!value?.column) return null;
     if (value.type.name === "timestamptz" && to === "date") return timeHindrance(value.sql);
     return `${value.sql} is cast to ${to} before it is compared, so an index on it cannot be used. Compare it with a value of its own type.`;
@@ -131,16 +132,18 @@ function hindranceOfSide(node: Node, view: Viewpoint): string | null {
   const value = last && view.toValue(last);
   if (
     value?.type.name === "timestamptz" &&
-    ["date", "date_trunc", "extract", "date_part"].includes(lastName(funcname))
+    ["date", "date_trunc", "extract", "date_part"].includes(lastNameOf(funcname))
   )
     return timeHindrance(value.sql);
-  if (!value || lastName(funcname) !== "to_tsvector" || args.length > 1) return null;
+  if (value?.column && ["extract", "date_part"].includes(lastNameOf(funcname)))
+    return `A part of ${value.sql} is compared, so an index on it cannot be used. For a year or another period, compare ${value.sql} itself with its start and its end.`;
+  if (!value || lastNameOf(funcname) !== "to_tsvector" || args.length > 1) return null;
   return `to_tsvector(${value.sql}) depends on a setting, so no index can hold it. Name the configuration as its first argument.`;
 }
 
 /** Why no index serves a condition that would need only a small change. */
 export function hindranceOf(node: Node, view: Viewpoint): string | null {
-  if (!("A_Expr" in node) || !OPERATORS.has(lastName(node.A_Expr.name))) return null;
+  if (!("A_Expr" in node) || !OPERATORS.has(lastNameOf(node.A_Expr.name))) return null;
   const { kind, lexpr, rexpr } = node.A_Expr;
   if (!lexpr || !rexpr || (view.reads(lexpr) && view.reads(rexpr))) return null;
   const array = kind === "AEXPR_OP_ANY" ? view.toValue(rexpr) : null;

@@ -1,4 +1,5 @@
 import type { ExistingIndex, IndexShape, Key } from "../facts/model.ts";
+import { HIDDEN } from "../facts/values.ts";
 import type { Access, Condition } from "./model.ts";
 
 // Which conditions an index can serve.
@@ -20,7 +21,7 @@ export function canServe(accessMethod: string, { value, operatorClass }: Key, co
 }
 
 /** Whether the conditions keep to the rows that a partial index holds. */
-export function meetsPredicate({ predicate }: IndexShape, conditions: Condition[]): boolean {
+function meetsPredicate({ predicate }: IndexShape, conditions: Condition[]): boolean {
   if (!predicate) return true;
   const isMet = predicate.tests?.every((test) =>
     conditions.some(
@@ -51,6 +52,9 @@ export function findUnmatched(access: Access, filteredColumns: Set<string>): Exi
     const { predicate, keys } = index;
     if (predicate && !meetsPredicate(index, access.conditions)) {
       const hidden = predicate.columns.filter((column) => !tested.has(column));
+      // Of the tests, only a boolean can be written with a parameter.
+      if (predicate.tests?.some(({ value, is }) => is === "null" && !tested.has(value.columns[0] ?? "")))
+        return false;
       const mayBeMet = hidden.length > 0 && hidden.every((column) => filteredColumns.has(column));
       // With nothing else to search by, the predicate alone is of use, whatever the keys.
       const needsNoKey = wanted.every(({ columns }) =>
@@ -58,6 +62,10 @@ export function findUnmatched(access: Access, filteredColumns: Set<string>): Exi
       );
       return mayBeMet && (isWanted(first) || needsNoKey);
     }
+    if (first.value.shape === HIDDEN)
+      return (
+        access.otherFilterCount > 0 && first.value.columns.every((column) => filteredColumns.has(column))
+      );
     const isPrefixSearch = ({ value, operator }: Condition): boolean =>
       value === first.value && operator === "~~";
     if (

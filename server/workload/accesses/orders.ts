@@ -1,6 +1,7 @@
 import type { Node } from "libpg-query";
 import { type Key, keyOn, type Value } from "../facts/model.ts";
-import { lastName, parseExpression, parseKey } from "../facts/syntax.ts";
+import { parseExpression, parseKey } from "../facts/syntax.ts";
+import { lastNameOf } from "../sql/tree.ts";
 import type { Access, Order } from "./model.ts";
 import { isSubplan, type Place } from "./plan-tree.ts";
 
@@ -55,7 +56,7 @@ function readExtremes(outputs: string[], toValue: ToValue): Order[] {
     if ("ColumnRef" in node) return false;
     if (!("FuncCall" in node)) return Object.values(part).every(visit);
     const { funcname, args = [], agg_filter: filter } = node.FuncCall;
-    const name = lastName(funcname);
+    const name = lastNameOf(funcname);
     if (name !== "min" && name !== "max") return args.length > 0 && args.every(visit);
     const value = args[0] && !filter ? toValue(args[0]) : null;
     if (!value?.type.isSortable) return false;

@@ -56,5 +56,7 @@ export function estimateGinKeys({ value, operatorClass }: Key, sourceBytes: numb
     statistics?.meanElements ?? sourceBytes / BYTES_PER_KEY[type.isText ? "trigram" : ofDocument];
   const entries = Math.max(1, perRow) * rows * (1 - (statistics?.nullShare ?? 0));
   const keys = Math.max(1, Math.min(entries, 10 * Math.sqrt(entries)));
-  return [{ keys, rows: entries / keys, keyBytes: 8 }];
+  // Most documents hold an identifier or a time of their own.
+  const lone = { keys: type.name === "jsonb" ? rows : 0, rows: 1, keyBytes: operatorClass ? 4 : 24 };
+  return [{ keys, rows: entries / keys, keyBytes: 8 }, lone];
 }

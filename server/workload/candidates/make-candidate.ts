@@ -77,7 +77,12 @@ function isAllowed(draft: Draft): boolean {
   const { table, accessMethod, keys, included, clauses } = draft;
   if (table.refusal || keys.length === 0 || keys.length + included.length > MOST_COLUMNS) return false;
   if (hasUnwritableName(clauses) || !included.every((value) => mayInclude(value, table))) return false;
-  if (accessMethod !== "btree") return keys.length === 1 && included.length === 0;
+  // GIN has the same limit on each element of an array.
+  const hasLongElements = ({ value }: Key): boolean =>
+    value.type.isArray &&
+    widthOf(value, table) > SHORT_MEAN_BYTES * Math.max(1, value.statistics?.meanElements ?? 1);
+  if (accessMethod !== "btree")
+    return keys.length === 1 && included.length === 0 && !keys.some(hasLongElements);
   return keys.every(({ value }) => value.type.isSortable && isShort(value, table));
 }
 

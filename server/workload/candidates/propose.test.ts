@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { builtSize, loadShapes, sampledSize, study } from "../../../test/index-shapes.ts";
-import { startServer, type TestServer } from "../../../test/postgres.ts";
+import { builtSize, loadShapes, nameOf, sampledSize, study } from "../../../test/index-shapes.ts";
+import { startServer, type TestDatabase, type TestServer } from "../../../test/postgres.ts";
+import { proposeCandidates } from "./propose.ts";
 
 let server: TestServer;
 
@@ -21,7 +22,10 @@ const WANTED = [
   ["SELECT * FROM orders WHERE $1 < placed_at AND status IN ($2, $3)", "orders (status, placed_at)"],
   ["SELECT * FROM orders WHERE status = $1 ORDER BY placed_at DESC LIMIT $2", "orders (status, placed_at)"],
   ["SELECT * FROM orders WHERE customer_id = $1 ORDER BY id DESC LIMIT $2", "orders (customer_id, id)"],
-  ["SELECT * FROM orders ORDER BY total DESC NULLS LAST, due_at LIMIT $1", "orders (total DESC NULLS LAST, due_at)"],
+  [
+    "SELECT * FROM orders ORDER BY total DESC NULLS LAST, due_at LIMIT $1",
+    "orders (total DESC NULLS LAST, due_at)",
+  ],
   ["SELECT * FROM orders WHERE (due_at, total) > ($1, $2)", "orders (due_at, total)"],
   ["SELECT max(due_at) FROM orders WHERE status = $1", "orders (status, due_at)"],
   ["SELECT DISTINCT ON (status) * FROM orders ORDER BY status, total DESC", "orders (status, total DESC)"],
@@ -31,29 +35,61 @@ const WANTED = [
   ["SELECT * FROM orders WHERE due_at::date = $1", "orders (date(due_at))"],
   ["SELECT * FROM customers WHERE lower(email) = lower($1)", "customers (lower(email))"],
   [`SELECT * FROM customers WHERE "Zip Code" = $1 OR mood = $2`, 'customers ("Zip Code")'],
-  ["SELECT * FROM customers c JOIN orders o ON o.customer_id = c.id WHERE email = $1", "orders (customer_id)"],
-  ["SELECT (SELECT count(*) FROM events WHERE device = c.id AND at > $1) FROM customers c", "events (device, at)"],
+  [
+    "SELECT * FROM customers c JOIN orders o ON o.customer_id = c.id WHERE email = $1",
+    "orders (customer_id)",
+  ],
+  [
+    "SELECT (SELECT count(*) FROM events WHERE device = c.id AND at > $1) FROM customers c",
+    "events (device, at)",
+  ],
   ["SELECT * FROM customers c WHERE NOT EXISTS (SELECT FROM events WHERE kind = c.region)", "events (kind)"],
   ["SELECT * FROM events WHERE kind = $1 ORDER BY device LIMIT $2", "events (kind, device)"],
   ["SELECT * FROM documents WHERE tags && $1", "documents gin (tags)"],
   ["SELECT * FROM documents WHERE data @> $1", "documents gin (data jsonb_path_ops)"],
   ["SELECT * FROM documents WHERE body = $1", "documents hash (body)"],
-  ["SELECT * FROM documents WHERE to_tsvector($1, body) @@ to_tsquery($2)", "documents gin (to_tsvector('english', body))"],
+  [
+    "SELECT * FROM documents WHERE to_tsvector($1, body) @@ to_tsquery($2)",
+    "documents gin (to_tsvector('english', body))",
+  ],
 ];
 
+async function expectWanted(database: TestDatabase): Promise<void> {
+  const { accessesOf, facts } = await study(database, ...WANTED.map(([text]) => text));
+  for (const [at, [text, wanted]] of WANTED.entries()) {
+    const runnable = proposeCandidates(accessesOf[at], facts).filter(
+      ({ toComplete }) => toComplete.length === 0,
+    );
+    expect.soft(runnable.map(nameOf), text).toContain(wanted);
+  }
+}
+
 describe("candidates", () => {
-  test.each(WANTED)("%s", async (text, wanted) => {
-    const { names, find } = await study(server, text);
-    expect(names).toContain(wanted);
-    expect(find(wanted).toComplete).toEqual([]);
-  });
+  test("each kind of statement gets the index that serves it", () => expectWanted(server));
+
+  test.each([14, 15, 16, 17])(
+    "so it does on PostgreSQL %i, for a role that may only read",
+    { tags: ["long"] },
+    async (major) => {
+      const older = await startServer({ major, extension: false, settings: { autovacuum: "off" } });
+      onTestFinished(() => older.stop());
+      await loadShapes(older, 8000);
+      await older.query("CREATE ROLE advised LOGIN PASSWORD 'advised' IN ROLE pg_monitor, pg_read_all_data");
+      await expectWanted({
+        ...older,
+        connection: { ...older.connection, user: "advised", password: "advised" },
+      });
+    },
+  );
 
   test("CREATE INDEX accepts each of them, and each is then not proposed again", async () => {
     const copy = await server.createDatabase();
     await loadShapes(copy, 400);
     const texts = WANTED.map(([text]) => text);
     const { candidates } = await study(copy, ...texts);
-    await copy.query(candidates.map(({ table, clauses }) => `CREATE INDEX ON ${table.quotedName} ${clauses};`).join(""));
+    await copy.query(
+      candidates.map(({ table, clauses }) => `CREATE INDEX ON ${table.quotedName} ${clauses};`).join(""),
+    );
     const again = await study(copy, ...texts);
     expect(candidates.length).toBeGreaterThan(WANTED.length);
     const built = new Set(candidates.map(({ table, clauses }) => table.name + clauses));
@@ -83,10 +119,16 @@ describe("candidates", () => {
       server,
       "SELECT * FROM documents WHERE data ->> $1 = $2",
       "SELECT * FROM customers WHERE folded(name) = $1",
+      "SELECT * FROM documents WHERE (data ->> $1)::int > $2",
       "SELECT * FROM customers WHERE name LIKE $1",
     );
-    expect(names).toEqual(["documents ((data ->> ?))", "customers (folded(name))", "customers (name text_pattern_ops)"]);
-    expect(candidates.map(({ toComplete }) => toComplete.length)).toEqual([1, 1, 1]);
+    expect(names).toEqual([
+      "documents ((data ->> ?))",
+      "documents (((data ->> ?)::int4))",
+      "customers (folded(name))",
+      "customers (name text_pattern_ops)",
+    ]);
+    expect(candidates.map(({ toComplete }) => toComplete.length)).toEqual([1, 1, 1, 1]);
   });
 
   test("GIN's class suits every operator seen, and a configuration is taken from the catalog", async () => {
@@ -121,9 +163,16 @@ describe("candidates", () => {
       "SELECT * FROM documents WHERE to_tsvector($1, body) @@ to_tsquery($2)",
       "SELECT * FROM customers WHERE name LIKE $1",
     );
-    expect(accesses.map(({ unmatchedIndexes }) => unmatchedIndexes[0]?.names)).toEqual([["kinds"], ["held"], ["words"], ["starts"]]);
+    expect(accesses.map(({ unmatchedIndexes }) => unmatchedIndexes[0]?.names)).toEqual([
+      ["kinds"],
+      ["held"],
+      ["words"],
+      ["starts"],
+    ]);
     expect(names).toEqual([]);
-    expect((await study(server, "SELECT * FROM orders WHERE status = $1 AND total = $2")).names).toContain("orders (total, status)");
+    expect((await study(server, "SELECT * FROM orders WHERE status = $1 AND total = $2")).names).toContain(
+      "orders (total, status)",
+    );
   });
 
   test("a wider index replaces the one that it extends, unless that has duties", async () => {
@@ -138,14 +187,19 @@ describe("candidates", () => {
       "SELECT * FROM customers WHERE region = $1 AND name > $2",
       "SELECT * FROM events WHERE device = $1",
     );
-    expect(find("orders (status, customer_id) INCLUDE (total)").replaces.map((index) => index.names)).toEqual([["by_status"]]);
+    expect(find("orders (status, customer_id) INCLUDE (total)").replaces.map((index) => index.names)).toEqual(
+      [["by_status"]],
+    );
     expect(names).not.toContain("orders (status)");
     expect(names).not.toContain("customers (region, name)");
     expect(find("events (device)").toComplete).toEqual([expect.stringContaining("public.by_device")]);
   });
 
   test("a table that was never analyzed is said to be so", async () => {
-    await during("CREATE TABLE fresh AS SELECT * FROM orders; ALTER TABLE fresh ADD PRIMARY KEY (id)", "DROP TABLE fresh");
+    await during(
+      "CREATE TABLE fresh AS SELECT * FROM orders; ALTER TABLE fresh ADD PRIMARY KEY (id)",
+      "DROP TABLE fresh",
+    );
     const { names, facts } = await study(server, "SELECT * FROM fresh WHERE customer_id = $1");
     expect(names).toEqual([]);
     expect(facts.tables[0].refusal?.fix).toBe("ANALYZE public.fresh;");
@@ -154,18 +208,27 @@ describe("candidates", () => {
 
 describe("accesses", () => {
   const summary = async (text: string) =>
-    (await study(server, text)).accesses.map(({ table, conditions, neededColumns }) => [
-      table.name,
-      conditions.map(({ value, operator, partner }) => `${value.sql} ${operator} ${partner ? `${partner.kind} ${partner.value?.sql}` : "?"}`).sort(),
-      neededColumns?.toSorted() ?? null,
-    ]).sort();
+    (await study(server, text)).accesses
+      .map(({ table, conditions, neededColumns }) => [
+        table.name,
+        conditions
+          .map(
+            ({ value, operator, partner }) =>
+              `${value.sql} ${operator} ${partner ? `${partner.kind} ${partner.value?.sql}` : "?"}`,
+          )
+          .sort(),
+        neededColumns?.toSorted() ?? null,
+      ])
+      .sort();
 
   test("a join counts for both sides, and for the side that an outer join may look up", async () => {
     expect(await summary("SELECT total FROM orders o JOIN events e ON device = customer_id")).toEqual([
       ["events", ["device = join customer_id"], ["device"]],
       ["orders", ["customer_id = join device"], ["customer_id", "total"]],
     ]);
-    expect(await summary("SELECT o.ctid, kind FROM orders o LEFT JOIN events e ON device = customer_id")).toEqual([
+    expect(
+      await summary("SELECT o.ctid, kind FROM orders o LEFT JOIN events e ON device = customer_id"),
+    ).toEqual([
       ["events", ["device = join customer_id"], ["device", "kind"]],
       ["orders", [], null],
     ]);
@@ -183,7 +246,10 @@ describe("accesses", () => {
   });
 
   test("two uses of a partitioned table stay apart, and each is pruned by its own conditions", async () => {
-    const { accesses } = await study(server, "SELECT FROM events JOIN events AS events_9 USING (device) WHERE events.at = $1");
+    const { accesses } = await study(
+      server,
+      "SELECT FROM events JOIN events AS events_9 USING (device) WHERE events.at = $1",
+    );
     const [pruned, whole] = accesses.toSorted((a, b) => a.unprunedShare - b.unprunedShare);
     expect([pruned.unprunedPartitions, whole.unprunedPartitions, whole.unprunedShare]).toEqual([1, 3, 1]);
     expect(whole.conditions[0].partner?.access).toBe(pruned);
@@ -202,7 +268,8 @@ describe("sizes", () => {
     for (const candidate of candidates) {
       const [built, sampled] = [await builtSize(server, candidate), await sampledSize(server, candidate)];
       expect(sampled?.source).toBe("rows");
-      for (const bytes of [candidate.sizeBytes, sampled.sizeBytes]) expect(Math.abs(bytes - built)).toBeLessThan(0.2 * built);
+      for (const bytes of [candidate.sizeBytes, sampled.sizeBytes])
+        expect(Math.abs(bytes - built)).toBeLessThan(0.2 * built);
     }
   });
 

@@ -72,14 +72,25 @@ function ginKeysOf({ value: { type }, operatorClass }: Key, value: Sql): Sql {
     : sql`SELECT pair.key FROM ${pairs} UNION ALL SELECT leaf::text FROM ${pairs}, ${leaves} UNION ALL ${listed}`;
 }
 
-/** The keys that were missed are put at Chao's lower bound, and share their rows with those that were met once. */
+/**
+ * Keys that repeat are met once, twice and three times as a Poisson law has it, which also tells how many were missed.
+ * Any more that were met once are taken to have one row each, as identifiers do.
+ */
 function scaleKeys(met: GinKeys[], { share }: Draw): GinKeys[] {
-  const keysMet = (times: number): number => met.find(({ rows }) => rows === times)?.keys ?? 0;
-  const weight = share < 1 ? 1 + keysMet(1) / (2 * keysMet(2) + (keysMet(1) * share) / (1 - share)) : 1;
-  return met.map((group) => {
-    const times = group.rows === 1 ? weight : 1;
-    return { ...group, keys: group.keys * times, rows: group.rows / share / times };
-  });
+  if (share === 1) return met;
+  const [once = 0, twice = 0, thrice = 0] = [1, 2, 3].map(
+    (times) => met.find(({ rows }) => rows === times)?.keys,
+  );
+  const repeating = Math.min(once, (2 * twice ** 2) / (3 * Math.max(1, thrice)));
+  const weight = Math.min(1 / share, 1 + repeating / (2 * Math.max(1, twice)));
+  return met.flatMap((group) =>
+    group.rows > 1
+      ? { ...group, rows: group.rows / share }
+      : [
+          { ...group, keys: repeating * weight, rows: 1 / share / weight },
+          { ...group, keys: (once - repeating) / share },
+        ],
+  );
 }
 
 class CandidateSampler {
@@ -101,15 +112,16 @@ class CandidateSampler {
   }
 
   /** pg_column_size fetches nothing from the TOAST table, and counts a value as compressed, as an index does. */
-  async findLongColumns(candidates: Candidate[]): Promise<string[]> {
+  async findLongColumns(candidates: Candidate[]): Promise<string[] | null> {
     const sources = candidates.flatMap((candidate) =>
       unboundedValues(candidate).flatMap(({ columns }) =>
         columns.flatMap((name) => candidate.table.columns.get(name) ?? []),
       ),
     );
     const columns = [...new Set(sources)];
-    const draw = this.#draw(LENGTH_PAGES);
-    if (columns.length === 0 || !draw) return [];
+    const draw = this.#draw(Math.min(LENGTH_PAGES, this.#reader.pagesLeft / 2));
+    if (!draw) return null;
+    if (columns.length === 0) return [];
     const values = new ScanValues();
     const longest = columns.map(
       (column) => sql`max(${values.name(sql`pg_column_size(${raw(column.sql)})`)})`,
@@ -173,24 +185,34 @@ async function sampleTable(
     sizes.set(candidate, { sizeBytes: pages * blockBytes, source: "rows", refusal: null });
   };
   const longColumns = await sampler.findLongColumns(candidates);
+  if (!longColumns) return;
   const btrees: Candidate[] = [];
   for (const candidate of candidates) {
     const { accessMethod, keys, sizeBytes } = candidate;
     const long = unboundedValues(candidate).find(({ columns }) =>
       columns.some((name) => longColumns.includes(name)),
     );
-    if (long)
-      sizes.set(candidate, {
-        ...{ sizeBytes, source: "statistics" },
-        refusal: `Some values of ${long.sql} are long. A B-tree on it could make writes of longer ones fail.`,
-      });
-    else if (accessMethod === "btree") btrees.push(candidate);
+    const refusal =
+      long && `Some values of ${long.sql} are long. A B-tree on it could make writes of longer ones fail.`;
+    sizes.set(candidate, { sizeBytes, source: "statistics", refusal: refusal ?? null });
+    if (long) continue;
+    if (accessMethod === "btree") btrees.push(candidate);
     else if (accessMethod === "gin" && keys[0]) {
       const bytes = await sampler.sizeGin(keys[0]).catch(nullIfRefused);
       if (bytes) record(candidate, bytes);
     }
   }
   for (const [candidate, bytes] of await sampler.sizeBtrees(btrees, rows)) record(candidate, bytes);
+}
+
+/** Statistics count a TOASTed value as its pointer, so they cannot show that a column has no long ones. */
+function unsampled(candidate: Candidate): SampledSize {
+  const { table, sizeBytes, toComplete } = candidate;
+  const [unbounded] = table.hasToastedValues && toComplete.length === 0 ? unboundedValues(candidate) : [];
+  const refusal =
+    unbounded &&
+    `The table's rows could not be sampled, so ${unbounded.sql} may have values that are too long for a B-tree.`;
+  return { sizeBytes, source: "statistics", refusal: refusal ?? null };
 }
 
 /** Every candidate gets a size. A statement that fails leaves the one from statistics, and its message is dropped. */
@@ -200,12 +222,7 @@ export async function sampleSizes(
   candidates: Candidate[],
   maxPages: number = Number.POSITIVE_INFINITY,
 ): Promise<{ sizes: Map<Candidate, SampledSize>; cost: Cost }> {
-  const sizes = new Map(
-    candidates.map((one): [Candidate, SampledSize] => [
-      one,
-      { sizeBytes: one.sizeBytes, source: "statistics", refusal: null },
-    ]),
-  );
+  const sizes = new Map(candidates.map((one) => [one, unsampled(one)]));
   const byHeap = groupBy(
     candidates.filter(({ toComplete }) => toComplete.length === 0),
     ({ table }) => table.heaps[0]?.oid ?? 0,

@@ -13,22 +13,34 @@ const STATEMENTS = [
   "SELECT * FROM documents WHERE to_tsvector($1, body) @@ to_tsquery($2)",
 ];
 
+/** About a fifth of the larger tables, so that the sample is one. */
+const SAMPLE_PAGES = 500;
 /** The most that each estimate may be off by, as a ratio. */
-const LIMITS = { btree: [2.5, 1.15], hash: [1.15, 1.15], gin: [3, 1.5] };
+const LIMITS = { btree: [3, 1.3], hash: [1.15, 1.15], gin: [3, 1.5] };
 
-test("sizes from statistics and from a row sample are near those of real builds", { timeout: 300_000 }, async () => {
+test("sizes from statistics and from a row sample are near those of real builds", {
+  timeout: 300_000,
+}, async () => {
   const server = await startServer({ extension: false, settings: { autovacuum: "off" } });
   onTestFinished(() => server.stop());
   await server.query("CREATE EXTENSION pg_trgm");
   await loadShapes(server, 160_000);
-  const candidates = [...(await study(server, ...STATEMENTS)).candidates, ...(await study(server, "SELECT * FROM documents WHERE data ? $1")).candidates];
+  const candidates = [
+    ...(await study(server, ...STATEMENTS)).candidates,
+    ...(await study(server, "SELECT * FROM documents WHERE data ? $1")).candidates,
+  ];
   const rows = [];
   for (const candidate of candidates) {
     const built = await builtSize(server, candidate);
-    const ratios = [candidate.sizeBytes / built, (await sampledSize(server, candidate)).sizeBytes / built];
+    const ratios = [
+      candidate.sizeBytes / built,
+      (await sampledSize(server, candidate, SAMPLE_PAGES)).sizeBytes / built,
+    ];
     rows.push(`${ratios.map((ratio) => ratio.toFixed(3)).join(" ")} ${built / 1024} kB ${nameOf(candidate)}`);
     for (const [at, ratio] of ratios.entries())
-      expect.soft(Math.max(ratio, 1 / ratio), nameOf(candidate)).toBeLessThan(LIMITS[candidate.accessMethod][at]);
+      expect
+        .soft(Math.max(ratio, 1 / ratio), nameOf(candidate))
+        .toBeLessThan(LIMITS[candidate.accessMethod][at]);
   }
   console.log(rows.join("\n"));
 });

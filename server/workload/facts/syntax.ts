@@ -1,4 +1,5 @@
 import type { Node, SortBy } from "libpg-query";
+import { lastNameOf, namesOf } from "../sql/tree.ts";
 
 // Parses the expressions that EXPLAIN and the catalog print.
 
@@ -53,15 +54,6 @@ export function parseExpression(text: string): Node | null {
   return parseKey(text)?.node ?? null;
 }
 
-/** The parts of a dotted name. A star is an empty string. */
-export function namesOf(parts: Node[] | undefined): string[] {
-  return (parts ?? []).map((part) => ("String" in part ? (part.String.sval ?? "") : ""));
-}
-
-export function lastName(parts: Node[] | undefined): string {
-  return namesOf(parts).at(-1) ?? "";
-}
-
 export interface Reference {
   /** Null where the plan has only one table, and leaves its name out. */
   alias: string | null;
@@ -72,6 +64,7 @@ export interface Reference {
 interface Contents {
   references: Reference[];
   functions: string[];
+  hasConstant: boolean;
 }
 
 const contents = new WeakMap<Node, Contents>();
@@ -84,14 +77,15 @@ function collect(part: unknown, found: Contents): Contents {
     found.references.push({ alias: names.at(-2) ?? null, column: names.at(-1) ?? "" });
     return found;
   }
-  if ("FuncCall" in node) found.functions.push(lastName(node.FuncCall.funcname));
+  if ("A_Const" in node) found.hasConstant = true;
+  if ("FuncCall" in node) found.functions.push(lastNameOf(node.FuncCall.funcname));
   for (const child of Object.values(part)) collect(child, found);
   return found;
 }
 
 /** The columns that an expression reads, and the functions that it calls. */
 export function contentsOf(node: Node): Contents {
-  const found = contents.get(node) ?? collect(node, { references: [], functions: [] });
+  const found = contents.get(node) ?? collect(node, { references: [], functions: [], hasConstant: false });
   contents.set(node, found);
   return found;
 }

@@ -1,7 +1,8 @@
 import type { A_Const, Node } from "libpg-query";
 import { literal } from "../../findings/actions/sql-text.ts";
+import { lastNameOf, namesOf } from "../sql/tree.ts";
 import type { DatabaseFacts, TableFacts, Test, Value, ValueType } from "./model.ts";
-import { contentsOf, lastName, namesOf } from "./syntax.ts";
+import { contentsOf } from "./syntax.ts";
 
 // Reads an expression on one table as something that an index could hold.
 
@@ -23,6 +24,14 @@ const TEXT = builtIn("text", null);
 const DATE = builtIn("date", 4);
 const TIMESTAMP = builtIn("timestamp", 8);
 const TSVECTOR = builtIn("tsvector", null, false);
+/** A field of a document is often cast to one of these. */
+const READ_FROM_TEXT = [
+  builtIn("int4", 4),
+  builtIn("int8", 8),
+  builtIn("float8", 8),
+  builtIn("numeric", null),
+  builtIn("bool", 1),
+];
 /** Of an existing index's expression that is not understood. */
 const UNKNOWN = builtIn("unknown", null, false);
 
@@ -59,7 +68,8 @@ const OPERATIONS = new Map<string, Operation>([
   ["#>>", { takes: JSONS, gives: TEXT }],
 ]);
 
-const HIDDEN = "?";
+/** In place of a constant. It is the whole shape of an expression that has one, and is not understood. */
+export const HIDDEN = "?";
 
 export type ValueContext = Pick<DatabaseFacts, "textSearch" | "immutableFunctions">;
 
@@ -70,7 +80,8 @@ interface Term extends Pick<Value, "sql" | "shape"> {
   like?: Value;
   isHidden?: boolean;
   isAssumed?: boolean;
-  userFunction?: string;
+  /** A part of it that could raise an error. */
+  mayFail?: string;
 }
 
 const HIDDEN_TERM: Term = { sql: HIDDEN, shape: HIDDEN, type: null, isHidden: true };
@@ -82,7 +93,7 @@ function combined(parts: Term[], write: (texts: string[]) => string, type: Value
     type,
     isHidden: parts.some(({ isHidden }) => isHidden),
     isAssumed: parts.some(({ isAssumed }) => isAssumed),
-    userFunction: parts.find(({ userFunction }) => userFunction)?.userFunction,
+    mayFail: parts.find(({ mayFail }) => mayFail)?.mayFail,
   };
 }
 
@@ -105,7 +116,7 @@ class TermReader {
   read(node: Node | undefined, guess?: string): Term | null {
     if (!node) return null;
     if ("ColumnRef" in node) {
-      const column = this.#table.columns.get(lastName(node.ColumnRef.fields));
+      const column = this.#table.columns.get(lastNameOf(node.ColumnRef.fields));
       return column ? { sql: column.sql, shape: column.sql, type: column.type, like: column } : null;
     }
     if ("A_Const" in node) return constantTerm(node.A_Const);
@@ -113,7 +124,7 @@ class TermReader {
       return guess ? { sql: guess, shape: HIDDEN, type: null, isAssumed: true } : HIDDEN_TERM;
     if ("TypeCast" in node) {
       const { arg, typeName } = node.TypeCast;
-      return this.#cast(this.read(arg, guess), lastName(typeName?.names), Boolean(typeName?.typmods));
+      return this.#cast(this.read(arg, guess), lastNameOf(typeName?.names), Boolean(typeName?.typmods));
     }
     if ("CoalesceExpr" in node) {
       const parts = this.#all(node.CoalesceExpr.args ?? [], guess && "''");
@@ -143,7 +154,11 @@ class TermReader {
     // A constant takes its type from its place. The rest change nothing, as from a domain or `varchar`.
     if (!from || from === to || (from === "varchar" && to === "text") || (from === "cidr" && to === "inet"))
       return term;
-    return from === "timestamp" && to === "date" ? combined([term], ([text]) => `date(${text})`, DATE) : null;
+    if (from === "timestamp" && to === "date") return combined([term], ([text]) => `date(${text})`, DATE);
+    const type = from === "text" && !term.like ? READ_FROM_TEXT.find(({ name }) => name === to) : null;
+    return type
+      ? { ...combined([term], ([text]) => `(${text}::${to})`, type), mayFail: `the cast to ${to}` }
+      : null;
   }
 
   #call(names: string[], nodes: Node[]): Term | null {
@@ -158,7 +173,7 @@ class TermReader {
     const parts = this.#all(nodes);
     if (!parts || isBuiltIn) return parts && this.#apply(name, parts, write);
     const type = this.#context.immutableFunctions.get(name);
-    return type ? { ...combined(parts, write, type), userFunction: name } : null;
+    return type ? { ...combined(parts, write, type), mayFail: name } : null;
   }
 
   #apply(name: string, parts: Term[], write: (texts: string[]) => string): Term | null {
@@ -175,11 +190,14 @@ function assumptionOf({ sql }: Term, { textSearch }: ValueContext): string {
   return `pg_stat_statements hides the constants in ${sql}, so they were assumed. The text search configuration is ${source}. The index is used only if the statements have exactly this expression.`;
 }
 
-function toCompleteOf({ sql, isHidden, userFunction }: Term): string | null {
-  if (isHidden)
-    return `pg_stat_statements hides the constants in ${sql}. Replace each ${HIDDEN} with the one in your statement.`;
-  if (!userFunction) return null;
-  return `Check that ${userFunction} raises no error for any value, or the index would make writes of that value fail.`;
+function toCompleteOf({ sql, isHidden, mayFail }: Term): string | null {
+  const sentences = [
+    isHidden &&
+      `pg_stat_statements hides the constants in ${sql}. Replace each ${HIDDEN} with the one in your statement.`,
+    mayFail &&
+      `Check that ${mayFail} raises no error for any value, or the index would make writes of that value fail.`,
+  ];
+  return sentences.filter(Boolean).join(" ") || null;
 }
 
 function remember(table: TableFacts, node: Node | null, value: Partial<Value> & { sql: string }): Value {
@@ -210,7 +228,8 @@ export function readValue(node: Node, table: TableFacts, context: ValueContext):
 
 /** For an existing index's expression that `readValue` does not take. */
 export function opaqueValue(sql: string, node: Node | null, table: TableFacts): Value {
-  return table.expressions.get(sql) ?? remember(table, node, { sql });
+  const shape = node && contentsOf(node).hasConstant ? HIDDEN : sql;
+  return table.expressions.get(sql) ?? remember(table, node, { sql, shape });
 }
 
 /** IS TRUE is left out: an index whose predicate is the bare column does not serve it on every version. */
@@ -225,7 +244,7 @@ export function readTest(node: Node, toValue: (node: Node) => Value | null): Tes
     return node.BoolExpr.boolop === "NOT_EXPR" ? tested(node.BoolExpr.args?.[0], "false") : null;
   if ("ColumnRef" in node) return tested(node, "true");
   // An index's predicate and an index condition spell a boolean out.
-  if (!("A_Expr" in node) || lastName(node.A_Expr.name) !== "=") return null;
+  if (!("A_Expr" in node) || lastNameOf(node.A_Expr.name) !== "=") return null;
   const { lexpr, rexpr } = node.A_Expr;
   const flag = rexpr && "A_Const" in rexpr ? rexpr.A_Const.boolval : undefined;
   return flag ? tested(lexpr, flag.boolval ? "true" : "false") : null;
