@@ -21,7 +21,7 @@ export function canServe(accessMethod: string, { value, operatorClass }: Key, co
 }
 
 /** Whether the conditions keep to the rows that a partial index holds. */
-function meetsPredicate({ predicate }: IndexShape, conditions: Condition[]): boolean {
+export function meetsPredicate({ predicate }: IndexShape, conditions: Condition[]): boolean {
   if (!predicate) return true;
   const isMet = predicate.tests?.every((test) =>
     conditions.some(

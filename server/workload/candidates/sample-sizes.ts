@@ -10,7 +10,7 @@ import type { Btree, IndexField, SampleTable, ServerFacts } from "../../sources/
 import { blockRows, drawnBlocks, RowReader } from "../../sources/rows/reader.ts";
 import { FEWEST_PAGES } from "../../sources/rows/sample.ts";
 import { studyHeap } from "../../sources/rows/study.ts";
-import { ScanValues } from "../../sources/rows/widths.ts";
+import { type IndexReading, ScanValues } from "../../sources/rows/widths.ts";
 import type { Key, Value } from "../facts/model.ts";
 import { type GinKeys, ginBytes } from "./gin-size.ts";
 import { unboundedValues } from "./make-candidate.ts";
@@ -153,7 +153,7 @@ class CandidateSampler {
   /** Where the sample leaves open how often keys repeat, the statistics decide within its range. */
   async sizeBtrees(candidates: Candidate[], rows: number): Promise<Map<Candidate, number>> {
     if (candidates.length === 0 || !this.#draw(LENGTH_PAGES)) return new Map();
-    const readings = candidates.map((one) => ({
+    const readings = candidates.map((one): IndexReading => ({
       index: toBtree(one, rows),
       isOutOfReach: null,
       compressions: new Map(),
@@ -164,7 +164,7 @@ class CandidateSampler {
     });
     return new Map(
       indexes.map(({ reading, rebuilt }) => {
-        const candidate = candidates[readings.findIndex((one) => one === reading)] as Candidate;
+        const candidate = candidates[readings.indexOf(reading)] as Candidate;
         const expected = estimateHeapSize(candidate, rows);
         return [candidate, Math.min(rebuilt.mostBytes, Math.max(rebuilt.likelyLeastBytes, expected))];
       }),
@@ -206,7 +206,7 @@ async function sampleTable(
 }
 
 /** Statistics count a TOASTed value as its pointer, so they cannot show that a column has no long ones. */
-function unsampled(candidate: Candidate): SampledSize {
+export function unsampled(candidate: Candidate): SampledSize {
   const { table, sizeBytes, toComplete } = candidate;
   const [unbounded] = table.hasToastedValues && toComplete.length === 0 ? unboundedValues(candidate) : [];
   const refusal =
