@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { withSession } from "../server/platform/connections/session.ts";
 import { PACKAGE_ROOT } from "../server/platform/package.ts";
+import { readListing } from "../server/snapshots/listing.ts";
 import { readCapabilities } from "../server/sources/capabilities.ts";
 import { relationsOf } from "../server/workload/accesses/plan-tree.ts";
 import { readAccesses } from "../server/workload/accesses/read-accesses.ts";
@@ -30,7 +31,8 @@ export function study({ connection }: TestDatabase, ...texts: string[]) {
       if (!outcome.isPlanned) throw new Error(`${texts[at]}: ${outcome.reason}`);
       return outcome.plan;
     });
-    const facts = await readFacts(session, server, relationsOf(plans));
+    const listing = await readListing(session, { oid: 0, name: connection.database, isEntry: true, refusal: null }, server);
+    const facts = await readFacts(session, server, listing, relationsOf(plans));
     const accessesOf = plans.map((plan) => readAccesses(plan, facts));
     const accesses = accessesOf.flat();
     const candidates = proposeCandidates(accesses, facts);

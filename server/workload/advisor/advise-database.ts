@@ -7,7 +7,7 @@ import { relationsOf } from "../accesses/plan-tree.ts";
 import { readAccesses } from "../accesses/read-accesses.ts";
 import type { Candidate, SampledSize } from "../candidates/model.ts";
 import { proposeCandidates } from "../candidates/propose.ts";
-import { sampleSizes } from "../candidates/sample-sizes.ts";
+import { sampleSizes, unsampled } from "../candidates/sample-sizes.ts";
 import { relationKey } from "../facts/model.ts";
 import { readFacts } from "../facts/read-facts.ts";
 import type { AdviceNote, DatabaseAdvice, Workload } from "../model.ts";
@@ -50,7 +50,7 @@ function spansOf({ window }: Workload, { listing, startedAt }: AdviceContext): S
 /** Once the budget is spent, the rest keep their sizes from the statistics. */
 async function sample(context: AdviceContext, candidates: Candidate[]): Promise<Map<Candidate, SampledSize>> {
   const { session, capabilities, runBudget } = context;
-  const sizes = new Map<Candidate, SampledSize>();
+  const sizes = new Map(candidates.map((one) => [one, unsampled(one)]));
   try {
     for (const [table, own] of groupBy(candidates, (candidate) => candidate.table)) {
       if (runBudget.pagesLeft < SAMPLE_PAGES) break;
@@ -144,7 +144,7 @@ export function adviseDatabase(
       return outcome ? { statement, outcome, writes: outcome.writes } : [];
     });
     const plans = outcomes.flatMap((outcome) => (outcome.isPlanned ? outcome.plan : []));
-    const facts = await readFacts(context.session, context.capabilities, relationsOf(plans));
+    const facts = await readFacts(context.session, context.capabilities, context.listing, relationsOf(plans));
 
     const planned = new Map<StatementModel, PlannedStatement>();
     const unplanned: DatabaseAdvice["unplanned"] = [];

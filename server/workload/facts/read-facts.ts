@@ -1,12 +1,9 @@
+import type { Listing } from "../../catalog/model/listing.ts";
 import type { TableKind } from "../../catalog/model/structure.ts";
-import { COUNTERS } from "../../catalog/queries/counters.ts";
-import { kindOfTable, readExtensionTables } from "../../catalog/queries/extension-tables.ts";
-import { readIndexes } from "../../catalog/queries/indexes.ts";
 import { isUnread } from "../../clusters/model.ts";
 import { literal } from "../../findings/actions/sql-text.ts";
 import { type NameReader, nameReader, readable } from "../../platform/connections/names.ts";
 import { nullIfRefused, readOne, type Session } from "../../platform/connections/session.ts";
-import { sql } from "../../platform/connections/sql.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { sumOf } from "../../platform/statistics.ts";
 import type { ServerFacts } from "../../sources/rows/model.ts";
@@ -132,13 +129,13 @@ function addColumns(table: TableFacts, members: MemberRow[], rows: ColumnRow[]):
   });
 }
 
-function refusalOf(table: TableFacts, members: MemberRow[], kind: TableKind): TableFacts["refusal"] {
+function refusalOf(table: TableFacts, members: MemberRow[], kind?: TableKind): TableFacts["refusal"] {
   const because = (reason: string, fix: string | null = null): TableFacts["refusal"] => ({ reason, fix });
-  if (kind === "catalog") return because("It is a system catalog.");
-  if (kind !== "ordinary") return because("An extension owns or manages it.");
   if (members.some(({ isTemporary }) => isTemporary)) return because("It is a temporary table.");
   if (members.some((member) => !["r", "p", "m"].includes(member.kind)))
     return because("It is a foreign table, or has one as a partition.");
+  if (!kind || kind === "catalog") return because("It is a system catalog, or was created during this run.");
+  if (kind !== "ordinary") return because("An extension owns or manages it.");
   if (table.pages === 0) return because("It is empty.");
   if (table.rows > 0 && [...table.columns.values()].some(({ statistics }) => statistics)) return null;
   return members.every(({ mayReadStatistics }) => mayReadStatistics)
@@ -183,6 +180,7 @@ async function readIndexParts(
 export async function readFacts(
   session: Session,
   server: ServerFacts,
+  listing: Pick<Listing, "tables" | "indexes">,
   relations: { schema: string; name: string }[],
 ): Promise<DatabaseFacts> {
   await loadSyntax();
@@ -205,11 +203,8 @@ export async function readFacts(
     columnsQuery(largest, names, !isUnread(server, "columnStatistics")),
   );
   const columns = groupBy(await names.translate(columnRows, ["name", "quotedName"]), (row) => row.tableOid);
-  const managed = await readExtensionTables(session);
-  const indexes = groupBy(
-    await readIndexes(session, names, hasCounters ? COUNTERS : sql`NULL`, managed),
-    ({ structure }) => structure.tableOid,
-  );
+  const kinds = new Map(listing.tables.map(({ oid, kind }) => [oid, kind]));
+  const indexes = groupBy(listing.indexes, ({ structure }) => structure.tableOid);
   const groups = tables.map((table) =>
     groupIndexes(table, members.get(table.oid)?.flatMap(({ oid }) => indexes.get(oid) ?? []) ?? []),
   );
@@ -225,7 +220,7 @@ export async function readFacts(
     addColumns(table, tree, columns.get(table.oid) ?? []);
     table.indexes = own.map((group) => toExistingIndex(table, group, parts.get(group[0].oid) ?? [], facts));
     table.refusal = own.every(([{ oid }]) => parts.has(oid))
-      ? refusalOf(table, tree, kindOfTable(table.oid, managed.byOid.get(table.oid)))
+      ? refusalOf(table, tree, kinds.get(table.oid))
       : { reason: "It was locked, so its indexes could not be read.", fix: null };
   }
   return facts;
