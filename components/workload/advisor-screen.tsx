@@ -132,7 +132,7 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
   const { lastRun } = advice;
   return (
     <>
-      <AdvisorVerdict advice={advice} />
+      <AdvisorVerdict advice={advice} maxBytes={advisor.advisorMaxBytes} />
       <UnreadNodes {...props} />
       <NodeProblems {...props} />
       <AdviseBar serverId={server.id} run={lastRun} schedule={describeWhen(advisor)} />
@@ -160,7 +160,7 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
       <Needs role="admin">
         <FoldedSection
           title={<span id="settings">Settings</span>}
-          note="Whether statements are read, who sees their text, and when the advisor runs"
+          note="Whether statements are read, who sees their text, the schedule and the storage budget"
           isOpen={!server.readsStatements}
         >
           <div className={PANEL}>

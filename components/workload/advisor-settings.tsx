@@ -13,9 +13,10 @@ import { ScheduleFields } from "../fleet/form/schedule-fields.tsx";
 import { errorUnder } from "../forms/bind-fields.ts";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
+import { numberOrText } from "../forms/typed-values.ts";
 import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
 import { Button } from "../ui/button.tsx";
-import { Checkbox } from "../ui/field.tsx";
+import { Checkbox, TextField } from "../ui/field.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
 
 interface Draft {
@@ -23,7 +24,12 @@ interface Draft {
   viewersSeeQueryText: boolean;
   isScheduled: boolean;
   advisorSchedule: ScheduleDraft;
+  /** Empty for no limit. */
+  maxMegabytes: string;
 }
+
+const MEGABYTE = 1024 * 1024;
+const BUDGET_LABEL = "Storage budget, in MB";
 
 const LABELS = {
   readsStatements: "Read pg_stat_statements on this server",
@@ -31,14 +37,31 @@ const LABELS = {
   isScheduled: "Advise on a schedule",
 };
 
-function settingsOf({ isScheduled, advisorSchedule, ...switches }: Draft): Record<string, unknown> {
-  return { ...switches, advisorSchedule: isScheduled ? scheduleOf(advisorSchedule) : null };
+/** What is no number stays text, so that it cannot lift the limit. */
+function bytesOf(megabytes: string): number | string | null {
+  if (megabytes.trim() === "") return null;
+  const value = numberOrText(megabytes);
+  return typeof value === "number" ? Math.round(value * MEGABYTE) : value;
+}
+
+function settingsOf({
+  isScheduled,
+  advisorSchedule,
+  maxMegabytes,
+  ...switches
+}: Draft): Record<string, unknown> {
+  return {
+    ...switches,
+    advisorMaxBytes: bytesOf(maxMegabytes),
+    advisorSchedule: isScheduled ? scheduleOf(advisorSchedule) : null,
+  };
 }
 
 const RULES: FormRules<Server, Draft> = {
   method: "PATCH",
   labels: {
     ...LABELS,
+    maxMegabytes: { label: BUDGET_LABEL, show: ({ maxMegabytes }) => maxMegabytes || "No limit" },
     advisorSchedule: {
       label: "Schedule",
       show: ({ isScheduled, advisorSchedule }) => (isScheduled ? describeSchedule(advisorSchedule) : "Off"),
@@ -47,11 +70,16 @@ const RULES: FormRules<Server, Draft> = {
   groups: (drafts) => [
     drafts.every(({ isScheduled }) => isScheduled) ? [] : ["isScheduled", "advisorSchedule"],
   ],
-  draftOf: ({ readsStatements, viewersSeeQueryText, advisorSchedule }) => ({
+  draftOf: ({ readsStatements, viewersSeeQueryText, advisorSchedule, advisorMaxBytes }) => ({
+    maxMegabytes: advisorMaxBytes === null ? "" : String(advisorMaxBytes / MEGABYTE),
     ...{ readsStatements, viewersSeeQueryText },
     isScheduled: advisorSchedule !== null,
     advisorSchedule: scheduleDraft(advisorSchedule ?? DAILY),
   }),
+  check: ({ maxMegabytes }): Record<string, string> =>
+    typeof bytesOf(maxMegabytes) === "string"
+      ? { advisorMaxBytes: "Give a number, such as 500, or leave it empty." }
+      : {},
   // Saving a schedule restarts it, and saving the switch takes a snapshot, so only changes are sent.
   bodyOf(draft, stored) {
     const old = settingsOf(RULES.draftOf(stored));
@@ -96,10 +124,20 @@ export function AdvisorSettings({ server }: { server: Server }): ReactNode {
           <ScheduleFields form={form} path="advisorSchedule" />
         </div>
       )}
+      <TextField
+        label={BUDGET_LABEL}
+        hint="The most that the suggested indexes may take together. Empty means no limit."
+        inputMode="decimal"
+        className="max-w-xl"
+        value={form.draft.maxMegabytes}
+        error={form.errors.advisorMaxBytes}
+        onChange={(maxMegabytes) => form.edit({ maxMegabytes })}
+      />
       <Conflicts form={form} />
-      {!(form.draft.isScheduled && errorUnder(form.errors, "advisorSchedule")) && (
-        <ProblemNotice problem={form.problem} />
-      )}
+      {!form.errors.advisorMaxBytes &&
+        !(form.draft.isScheduled && errorUnder(form.errors, "advisorSchedule")) && (
+          <ProblemNotice problem={form.problem} />
+        )}
       <div className="flex flex-wrap items-center gap-2">
         <Button type="submit" variant="primary" busy={form.saving}>
           Save settings

@@ -43,7 +43,7 @@ function headlineOf(advice: Advice): string {
     : `No new index is worth its cost in the ${formatWorkloadShare(100 - unplannedPercent)} of the workload that was planned.`;
 }
 
-export function AdvisorVerdict({ advice }: { advice: Advice }): ReactNode {
+export function AdvisorVerdict({ advice, maxBytes }: { advice: Advice; maxBytes: number | null }): ReactNode {
   const { advisedAt, databases, unplannedPercent, suggestions } = advice;
   if (advice.window === null && advisedAt === null)
     return (
@@ -65,6 +65,8 @@ export function AdvisorVerdict({ advice }: { advice: Advice }): ReactNode {
       Advised <Age at={advisedAt} />, on {statements}
       {window && ` counted ${describeWindow(window)}`}.{" "}
       {Boolean(unplannedPercent) && `Not planned: ${formatWorkloadShare(unplannedPercent)} of their time. `}
+      {maxBytes !== null &&
+        `The storage budget is ${formatBytes(maxBytes)}, and may keep useful indexes out. `}
       {isEstimate && "The saving is an estimate. Leafwatch measures the real one after the build."}
     </Verdict>
   );

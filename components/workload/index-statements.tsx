@@ -24,11 +24,11 @@ const COLUMNS: Column<ServedStatement>[] = [
   {
     header: "If it were dropped",
     from: "md",
-    cell: ({ fallback }) =>
+    cell: ({ fallback, isFallbackKnown }) =>
       fallback ? (
         <TextLink href={indexTabHref(fallback.id, "statements")}>{fallback.name}</TextLink>
       ) : (
-        <span className="text-muted">no other index is known</span>
+        <span className="text-muted">{isFallbackKnown ? "no other index would serve it" : "unknown"}</span>
       ),
   },
 ];

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { Advice } from "@/server/workload/model.ts";
+import { ExportMenu } from "../exports/export-menu.tsx";
 import { Card } from "../ui/card.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { labelOptions } from "../ui/named.ts";
@@ -46,7 +47,18 @@ export function StatementsScreen({ serverId, advice, view, statements }: Stateme
           <TextLink href={advisorHref(serverId)}>Back to the advice</TextLink>
         </>
       }
-      actions={<UrlSegmented name="show" label="Show" options={SHOWN} />}
+      actions={
+        <>
+          <UrlSegmented name="show" label="Show" options={SHOWN} />
+          {statements.total > 0 && (
+            <ExportMenu
+              label="Every matching statement"
+              path={`/servers/${serverId}/statements`}
+              query={{ sort: view.sort, show: view.show }}
+            />
+          )}
+        </>
+      }
       footer={<CountersNote advice={advice} />}
     >
       <StatementTable
