@@ -263,7 +263,7 @@ export function bestScan(request: ScanRequest, under: Assumptions): Scan {
   for (const index of under.indexesOf(access.table)) {
     const lookup = costing.lookUp(index);
     if (!lookup) continue;
-    const isSelective = lookup.match.tested.length > 0;
+    const isSelective = lookup.match.bounds.length + lookup.match.implied.length > 0;
     if (isSelective) best = cheaper(best, costing.bitmap([lookup]));
     const canScan = index.accessMethod !== "gin" && index.accessMethod !== "brin";
     if (isSelective ? canScan : holdsAllColumns(index, access, lookup.match))
@@ -272,6 +272,15 @@ export function bestScan(request: ScanRequest, under: Assumptions): Scan {
   for (const branches of access.alternatives) best = cheaper(best, costing.union(branches));
   for (const index of access.unmatchedIndexes) best = cheaper(best, costing.unmatched(index));
   return best;
+}
+
+/**
+ * The planner takes the wanted rows to be spread evenly along an index. Those of a rare value, such as the waiting
+ * jobs of a queue, often lie at its far end. This is how much of it is then walked.
+ */
+function lateFractionOf({ conditions }: ScanRequest, { tested }: Match, { breadth, shares }: Assumptions): number {
+  const filters = conditions.filter((one) => !tested.includes(one) && ["equal", "list", "test"].includes(one.kind));
+  return breadth === 0 ? 0.5 - shareOf(filters, shares) : 0;
 }
 
 /** The cheapest scan that gives the rows in that order. Where it gives only the first keys, the ties are sorted. */
@@ -286,12 +295,14 @@ export function bestOrderedScan(request: ScanRequest, order: Order, under: Assum
     for (const { value } of order.keys.slice(0, count))
       if (!conditions.some((one) => one.value === value && one.kind === "equal"))
         tiedShare *= collisionShare(value);
-    const costing = new ScanCosting(
-      { ...request, fraction: Math.min(1, request.fraction + tiedShare) },
-      under,
-    );
+    const fraction = Math.min(1, request.fraction + tiedShare);
+ const costing = new ScanCosting({ ...request, fraction }, under);
     const lookup = costing.lookUp(index);
-    best = cheaper(best, lookup && costing.plain(lookup));
+    if (!lookup) continue;
+    const scan = costing.plain(lookup);
+    const lateFraction = lateFractionOf(request, lookup.match, under);
+    const late = lateFraction > fraction && new ScanCosting({ ...request, fraction: lateFraction }, under).plain(lookup);
+    best = cheaper(best, late ? { ...late, cost: scan.cost } : scan);
   }
   return best;
 }

@@ -102,8 +102,9 @@ export class StatementModel {
     for (const scenario of scenarios) scenario.weight /= total;
     this.#scenarios = scenarios;
     this.#now = efforts.reduce<Effort>((all, one, at) => plus(all, one, scenarios[at]?.weight), NO_EFFORT);
-    // Only a scan that is repeated can touch more pages than its table has. Other surplus is of writes or of TOAST.
-    const mostScale = !mayBeStale && isRepeated(this.#query) ? Number.POSITIVE_INFINITY : 1;
+    // A scan can have been repeated more often, or pruned less. Other surplus is of writes or of TOAST.
+    const unpruned = Math.max(1, ...accesses.map(({ unprunedShare }) => 1 / Math.max(0.001, unprunedShare)));
+    const mostScale = mayBeStale ? 1 : isRepeated(this.#query) ? Number.POSITIVE_INFINITY : unpruned;
     this.#scale = clamp(measuredPages / Math.max(1, this.#now.pages), 0.5, mostScale);
     this.pages = Math.min(measuredPages, this.#scale * this.#now.pages);
   }
