@@ -2,7 +2,7 @@ import type { Access, Condition, Order } from "../../accesses/model.ts";
 import type { IndexShape, PlannerSettings, TableFacts, Value } from "../../facts/model.ts";
 import { clamp, type Effort, NO_EFFORT, placesHit, plus } from "./effort.ts";
 import { holdsAllColumns, type Match, matchIndex, orderedKeyCount } from "./matching.ts";
-import { type Breadth, collisionShare, listLengthOf, rowsKept, type Shares, shareOf } from "./selectivity.ts";
+import { type Breadth, collisionShare, listLengthOf, rarestShareOf, rowsKept, type Shares, shareOf } from "./selectivity.ts";
 
 // The ways to read one table. Each has the cost that PostgreSQL's planner would give it, and the pages that it
 // would really touch. The planner takes a page that it has seen to be free, where the counters do not.
@@ -39,6 +39,8 @@ const CHILDREN_PER_PAGE = 280;
 const DESCENT_OPERATORS = 50;
 /** How many keys a search of a GIN index looks up. A pattern has a trigram for each letter. */
 const GIN_KEYS = { search: 1.5, pattern: 6 };
+
+const LATE_ROWS_CHANCE = 0.3;
 
 export function pagesOf({ sizeBytes, table }: IndexShape): number {
   return Math.max(1, sizeBytes / table.blockBytes);
@@ -276,11 +278,20 @@ export function bestScan(request: ScanRequest, under: Assumptions): Scan {
 
 /**
  * The planner takes the wanted rows to be spread evenly along an index. Those of a rare value, such as the waiting
- * jobs of a queue, often lie at its far end. This is how much of it is then walked.
+ * jobs of a queue, often lie at its far end, and a bound such as "due by now" does not shorten the way there.
  */
-function lateFractionOf({ conditions }: ScanRequest, { tested }: Match, { breadth, shares }: Assumptions): number {
-  const filters = conditions.filter((one) => !tested.includes(one) && ["equal", "list", "test"].includes(one.kind));
-  return breadth === 0 ? 0.5 - shareOf(filters, shares) : 0;
+function withLateRows(scan: Scan, { index, match }: Lookup, request: ScanRequest, under: Assumptions): Scan {
+  const filters = request.conditions.filter((one) => !match.tested.includes(one));
+  const chance = LATE_ROWS_CHANCE * (1 - 2 * rarestShareOf(filters));
+  if (chance <= 0) return scan;
+  const isOpenRange = (one: Condition): boolean =>
+    one.kind === "range" && !request.conditions.some((other) => other !== one && other.value === one.value);
+  const conditions = request.conditions.filter((one) => !isOpenRange(one));
+  const costing = new ScanCosting({ ...request, conditions, fraction: 0.5 }, under);
+  const lookup = costing.lookUp(index);
+  const late = lookup && costing.plain(lookup);
+  if (!late || late.pages <= scan.pages) return scan;
+  return { ...scan, ...plus(plus(scan, scan, -chance), late, chance), cost: scan.cost };
 }
 
 /** The cheapest scan that gives the rows in that order. Where it gives only the first keys, the ties are sorted. */
@@ -298,11 +309,7 @@ export function bestOrderedScan(request: ScanRequest, order: Order, under: Assum
     const fraction = Math.min(1, request.fraction + tiedShare);
  const costing = new ScanCosting({ ...request, fraction }, under);
     const lookup = costing.lookUp(index);
-    if (!lookup) continue;
-    const scan = costing.plain(lookup);
-    const lateFraction = lateFractionOf(request, lookup.match, under);
-    const late = lateFraction > fraction && new ScanCosting({ ...request, fraction: lateFraction }, under).plain(lookup);
-    best = cheaper(best, late ? { ...late, cost: scan.cost } : scan);
+    best = cheaper(best, lookup && withLateRows(costing.plain(lookup), lookup, request, under));
   }
   return best;
 }

@@ -53,6 +53,16 @@ function testSpread(test: Test): Spread {
   return share === null ? OPEN_RANGE : [share, share, share];
 }
 
+/** What those of the conditions that ask for certain values keep, if each asks for a rare one. */
+export function rarestShareOf(conditions: Condition[]): number {
+  let share = 1;
+  for (const { kind, value, operator } of conditions) {
+    if (kind === "test") share *= testSpread({ value, is: operator as Test["is"] })[0];
+    else if (kind === "equal" || kind === "list") share *= equalSpread(value)[0];
+  }
+  return share;
+}
+
 export function listLengthOf({ kind, listLength }: Condition, breadth: Breadth): number {
   return kind === "list" ? (listLength ?? LIST_LENGTHS[breadth]) : 1;
 }
