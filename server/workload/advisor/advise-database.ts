@@ -18,7 +18,7 @@ import type { AdviceContext } from "./context.ts";
 import { StatementModel } from "./cost/statement.ts";
 import { findHypoPg } from "./hypopg.ts";
 import { noteHindrances, noteIncomplete } from "./notes.ts";
-import { chooseIndexes, type SearchInput } from "./search.ts";
+import { chooseIndexes, isNarrower, type SearchInput } from "./search.ts";
 import { type Choice, toSuggestions } from "./suggestions.ts";
 import { readTableWrites, type Spans } from "./table-writes.ts";
 
@@ -76,21 +76,26 @@ async function choose(
   const sizes = new Map<Candidate, SampledSize>();
   const checked = new Set<Candidate>();
   let confirmations = new Map<Candidate, Confirmation>();
+  const byTable = groupBy(input.candidates, ({ table }) => table);
   let { candidates } = input;
   for (let turn = 1; ; turn += 1) {
     context.progress("Choosing indexes");
     const selection = await chooseIndexes({ ...input, candidates });
     const chosen = selection.candidates;
     let isSurprised = false;
-    for (const [candidate, size] of await sample(
-      context,
-      chosen.filter((one) => !checked.has(one)),
-    )) {
+    // Statistics cannot tell how often a pair of keys repeats, so a narrower index may be far smaller than it seems.
+    const rivals = chosen.flatMap((one) =>
+      one.columns.length > 1
+        ? (byTable.get(one.table)?.filter((other) => other.keys.length > 1 && isNarrower(other, one)) ?? [])
+        : [],
+    );
+    const unchecked = [...new Set([...chosen, ...rivals])].filter((one) => !checked.has(one));
+    for (const [candidate, size] of await sample(context, unchecked)) {
       isSurprised ||= Math.abs(size.sizeBytes / candidate.sizeBytes - 1) > SIZE_TOLERANCE;
       candidate.sizeBytes = size.sizeBytes;
       sizes.set(candidate, size);
     }
-    for (const candidate of chosen) checked.add(candidate);
+    for (const candidate of unchecked) checked.add(candidate);
     if (hypoPg) confirmations = await confirmChosen(hypoPg, selection, planned);
     const isRejected = (one: Candidate): boolean =>
       Boolean(sizes.get(one)?.refusal) || confirmations.get(one) === "refuted";

@@ -33,7 +33,8 @@ export function noteHindrances(models: StatementModel[], selection: Selection): 
       const { refusal } = table;
       const fix = refusal?.fix && `No index was considered. ${refusal.reason} Run: ${refusal.fix}`;
       const messages = fix ? [fix] : hindrances;
-      const isScanning = messages.length > 0 && selection.predict(model).pages >= Math.max(table.pages, model.pages) / 2;
+      const isScanning =
+        messages.length > 0 && selection.predict(model).pages >= Math.max(table.pages, model.pages) / 2;
       return isScanning ? messages.map((message) => ({ table, message, model })) : [];
     }),
   );

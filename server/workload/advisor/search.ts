@@ -46,17 +46,27 @@ function bundlesFor({ alternatives, table }: Access, candidates: Candidate[]): C
   });
 }
 
+export function isNarrower(other: Candidate, candidate: Candidate): boolean {
+  return (
+    other.table === candidate.table &&
+    other.keys[0]?.value === candidate.keys[0]?.value &&
+    other.columns.every((column) => candidate.columns.includes(column))
+  );
+}
+
 class Search {
   readonly selection: Selection;
   readonly #input: SearchInput;
   readonly #options = new Map<TableFacts, Candidate[][]>();
+  readonly #candidates: Map<TableFacts, Candidate[]>;
   readonly #bars: Bars;
 
   constructor(input: SearchInput) {
     this.#input = input;
     this.selection = new Selection(input.models, input.writes);
     this.#bars = { windowMs: input.windowMs, pagesPerByte: 0 };
-    for (const [table, all] of groupBy(input.candidates, (candidate) => candidate.table)) {
+    this.#candidates = groupBy(input.candidates, ({ table }) => table);
+    for (const [table, all] of this.#candidates) {
       if (table.pages < LEAST_TABLE_PAGES) continue;
       const accesses = this.selection.modelsOf(table).flatMap((model) => model.accesses);
       const bundles = accesses.flatMap((access) => (access.table === table ? bundlesFor(access, all) : []));
@@ -70,7 +80,7 @@ class Search {
     if (candidates.length <= MOST_CANDIDATES_PER_TABLE) return candidates;
     const weightOf = (model: StatementModel): number => recurringCalls(model) * model.pages;
     const heaviest = this.selection.modelsOf(table).sort((a, b) => weightOf(b) - weightOf(a));
-    const promising = new Set<Candidate>();
+    const promising = new Set(candidates.filter(({ columns }) => columns.length === 1));
     for (const model of heaviest.slice(0, MOST_CANDIDATES_PER_TABLE)) {
       const values = new Set(model.accesses.flatMap((access) => [...valuesOf(access)]));
       const tried = candidates
@@ -163,14 +173,16 @@ class Search {
     return meritOf(chosen.table, this.selection.effectOfChosen(chosen), this.#bars);
   }
 
-  /** The exchange for another candidate that is most worth making. */
+  /** The exchange for a narrower candidate, or for another with some of its keys, that is most worth making. */
   #bestExchange(chosen: Candidate): Move | null {
     const { table, keys } = chosen;
+    const isAkin = (other: Candidate): boolean =>
+      other.keys.some(({ value }) => keys.some((key) => key.value === value));
+    const akin = (this.#options.get(table) ?? []).flat().filter(isAkin);
+    const narrower = this.#candidates.get(table)?.filter((other) => isNarrower(other, chosen)) ?? [];
     let best = { move: null as Move | null, surplus: 0 };
-    for (const option of this.#options.get(table) ?? []) {
-      const isAkin =
-        option.length === 1 && option[0]?.keys.some(({ value }) => keys.some((key) => key.value === value));
-      const move = isAkin ? this.#moveFor(table, option, chosen) : null;
+    for (const other of new Set([...narrower, ...akin])) {
+      const move = this.#moveFor(table, [other], chosen);
       const effect = move && this.selection.effectOf(move);
       const surplus = effect && !blocksHot(table, effect) ? surplusOf(effect, this.#bars) : 0;
       if (surplus > best.surplus) best = { move, surplus };

@@ -2,7 +2,15 @@ import type { Access, Condition, Order } from "../../accesses/model.ts";
 import type { IndexShape, PlannerSettings, TableFacts, Value } from "../../facts/model.ts";
 import { clamp, type Effort, NO_EFFORT, placesHit, plus } from "./effort.ts";
 import { holdsAllColumns, type Match, matchIndex, orderedKeyCount } from "./matching.ts";
-import { type Breadth, collisionShare, listLengthOf, rarestShareOf, rowsKept, type Shares, shareOf } from "./selectivity.ts";
+import {
+  type Breadth,
+  collisionShare,
+  listLengthOf,
+  rarestShareOf,
+  rowsKept,
+  type Shares,
+  shareOf,
+} from "./selectivity.ts";
 
 // The ways to read one table. Each has the cost that PostgreSQL's planner would give it, and the pages that it
 // would really touch. The planner takes a page that it has seen to be free, where the counters do not.
@@ -307,7 +315,7 @@ export function bestOrderedScan(request: ScanRequest, order: Order, under: Assum
       if (!conditions.some((one) => one.value === value && one.kind === "equal"))
         tiedShare *= collisionShare(value);
     const fraction = Math.min(1, request.fraction + tiedShare);
- const costing = new ScanCosting({ ...request, fraction }, under);
+    const costing = new ScanCosting({ ...request, fraction }, under);
     const lookup = costing.lookUp(index);
     best = cheaper(best, lookup && withLateRows(costing.plain(lookup), lookup, request, under));
   }
