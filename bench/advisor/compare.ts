@@ -23,13 +23,16 @@ export interface Measured extends Outcome {
 const follow = (database: TestDatabase, script: string): Promise<unknown> =>
   database.psql([], { input: script });
 
-/** A copy on which the workload has run once, so that `pg_stat_statements` knows it. */
+/**
+ * A copy on which the workload has run once, so that `pg_stat_statements` knows it. A script from `advise` connects
+ * to its database by name, so it has the name of the copy that will later follow the script.
+ */
 export async function observe(
   server: TestServer,
   template: TestDatabase,
   workload: Workload,
 ): Promise<TestDatabase> {
-  const observed = await copyDatabase(server, template, "observed");
+  const observed = await copyDatabase(server, template, "advice");
   await withClient(observed.connection, (client) => runCalls(client, roundsOf(workload).flat()));
   return observed;
 }
@@ -84,15 +87,13 @@ export async function tryAdvice(server: TestServer, workload: Workload, best: In
   const template = await loadTemplate(server, workload);
   const observed = await observe(server, template, workload);
   const advice = await runLeafwatch("advise", observed, "sql");
-  const measured = await measureScripts(server, template, workload, {
-    none: "",
-    advice,
-    best: scriptOf(best),
-  });
-
   await follow(observed, advice);
+  const atOnce = await advise(observed);
+
+  const scripts = { none: "", advice, best: scriptOf(best) };
+  const measured = await measureScripts(server, template, workload, scripts);
   const advised = server.database("advice");
-  const again = [await advise(observed), await advise(advised)].flatMap(({ suggestions }) => suggestions);
+  const again = [atOnce, await advise(advised)].flatMap(({ suggestions }) => suggestions);
   return {
     ...measured,
     suggestedAgain: again.map(({ actions }) => actions[0]?.statement ?? ""),

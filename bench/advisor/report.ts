@@ -110,10 +110,12 @@ export const advisorPeer: Benchmark = ({ onProgress }) =>
       const observed = await observe(server, template, workload);
       const advice = await runLeafwatch("advise", observed, "sql");
       await observed.query("CREATE EXTENSION hypopg");
+      await server.query("DROP DATABASE IF EXISTS confirmed");
+      await server.query("ALTER DATABASE advice RENAME TO confirmed");
       const measured = await measureScripts<string>(server, template, workload, {
         none: "",
         advice,
-        confirmed: await runLeafwatch("advise", observed, "sql"),
+        confirmed: await runLeafwatch("advise", server.database("confirmed"), "sql"),
         ...(peerSet && { peer: scriptOf({ create: peerSet, drop: [] }) }),
       });
       rows.push(
