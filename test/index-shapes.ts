@@ -31,7 +31,11 @@ export function study({ connection }: TestDatabase, ...texts: string[]) {
       if (!outcome.isPlanned) throw new Error(`${texts[at]}: ${outcome.reason}`);
       return outcome.plan;
     });
-    const listing = await readListing(session, { oid: 0, name: connection.database, isEntry: true, refusal: null }, server);
+    const listing = await readListing(
+      session,
+      { oid: 0, name: connection.database, isEntry: true, refusal: null },
+      server,
+    );
     const facts = await readFacts(session, server, listing, relationsOf(plans));
     const accessesOf = plans.map((plan) => readAccesses(plan, facts));
     const accesses = accessesOf.flat();

@@ -145,7 +145,7 @@ function hindranceOfSide(node: Node, view: Viewpoint): string | null {
 export function hindranceOf(node: Node, view: Viewpoint): string | null {
   if (!("A_Expr" in node) || !OPERATORS.has(lastNameOf(node.A_Expr.name))) return null;
   const { kind, lexpr, rexpr } = node.A_Expr;
-  if (!lexpr || !rexpr || (view.reads(lexpr) && view.reads(rexpr))) return null;
+  if (!lexpr || !rexpr || !(isFixed(lexpr, view) || isFixed(rexpr, view))) return null;
   const array = kind === "AEXPR_OP_ANY" ? view.toValue(rexpr) : null;
   if (array?.type.isArray)
     return `No index serves = ANY (${array.sql}). Written as ${array.sql} @> ARRAY[…], it could use a GIN index.`;

@@ -45,6 +45,16 @@ const WANTED = [
   ],
   ["SELECT * FROM customers c WHERE NOT EXISTS (SELECT FROM events WHERE kind = c.region)", "events (kind)"],
   ["SELECT * FROM events WHERE kind = $1 ORDER BY device LIMIT $2", "events (kind, device)"],
+  ["UPDATE orders SET status = $1 WHERE due_at < $2", "orders (due_at)"],
+  ["DELETE FROM events WHERE device = ANY ($1)", "events (device)"],
+  [
+    "SELECT * FROM customers c, LATERAL (SELECT * FROM orders WHERE customer_id = c.id ORDER BY total DESC LIMIT $1) o",
+    "orders (customer_id, total)",
+  ],
+  [
+    "WITH big AS MATERIALIZED (SELECT id FROM customers WHERE name = $1) SELECT o.* FROM big JOIN orders o ON customer_id = big.id",
+    "orders (customer_id)",
+  ],
   ["SELECT * FROM documents WHERE tags && $1", "documents gin (tags)"],
   ["SELECT * FROM documents WHERE data @> $1", "documents gin (data jsonb_path_ops)"],
   ["SELECT * FROM documents WHERE body = $1", "documents hash (body)"],
@@ -193,6 +203,26 @@ describe("candidates", () => {
     expect(names).not.toContain("orders (status)");
     expect(names).not.toContain("customers (region, name)");
     expect(find("events (device)").toComplete).toEqual([expect.stringContaining("public.by_device")]);
+  });
+
+  test("odd names, another encoding and two levels of partitions make statements that run", async () => {
+    await server.query("CREATE DATABASE latin TEMPLATE template0 ENCODING LATIN1 LOCALE 'C'");
+    const latin = server.database("latin");
+    await latin.query(`CREATE SCHEMA "a.b"; CREATE TABLE "a.b"."Café" (zone int, day int, "order" int, "SubPlan é""1" text) PARTITION BY LIST (zone);
+      CREATE TABLE one PARTITION OF "a.b"."Café" FOR VALUES IN (1) PARTITION BY HASH (day);
+      CREATE TABLE even PARTITION OF one FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+      CREATE TABLE odd PARTITION OF one FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+      CREATE TABLE rest PARTITION OF "a.b"."Café" DEFAULT;
+      INSERT INTO "a.b"."Café" SELECT n % 2, n, n % 50, n FROM generate_series(1, 2000) n; ANALYZE`);
+    const text = `SELECT * FROM "a.b"."Café" x WHERE lower("SubPlan é""1") = $1 ORDER BY "order" LIMIT $2`;
+    const { accesses, find } = await study(latin, text);
+    const candidate = find(`Café (lower("SubPlan é""1"), "order")`);
+    expect(accesses).toHaveLength(1);
+    expect((await sampledSize(latin, candidate))?.source).toBe("rows");
+    await latin.query(`CREATE INDEX ON ${candidate.table.quotedName} ${candidate.clauses}`);
+    const again = await study(latin, text);
+    expect(again.accesses[0].usedIndexes).toHaveLength(1);
+    expect(again.names.filter((name) => name.includes("(lower"))).toEqual([]);
   });
 
   test("a table that was never analyzed is said to be so", async () => {

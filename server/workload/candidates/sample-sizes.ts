@@ -153,11 +153,13 @@ class CandidateSampler {
   /** Where the sample leaves open how often keys repeat, the statistics decide within its range. */
   async sizeBtrees(candidates: Candidate[], rows: number): Promise<Map<Candidate, number>> {
     if (candidates.length === 0 || !this.#draw(LENGTH_PAGES)) return new Map();
-    const readings = candidates.map((one): IndexReading => ({
-      index: toBtree(one, rows),
-      isOutOfReach: null,
-      compressions: new Map(),
-    }));
+    const readings = candidates.map(
+      (one): IndexReading => ({
+        index: toBtree(one, rows),
+        isOutOfReach: null,
+        compressions: new Map(),
+      }),
+    );
     const { indexes } = await studyHeap(this.#reader, {
       ...{ heap: this.#heap, readings, hasToast: false, sizeBytes: Number.POSITIVE_INFINITY },
       ...{ needsAllRows: () => false, sparedPages: 0 },
