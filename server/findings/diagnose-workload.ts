@@ -1,14 +1,14 @@
 import { groupBy } from "../platform/model/grouping.ts";
 import type { Queries } from "../platform/store/store.ts";
 import {
-  type CheckResults,
+  type CheckResults, isRaised,
   knownLimit,
   type Subject,
   type TableSubject,
   withdrawn,
 } from "./rules/subject.ts";
 import { covers } from "./rules/workload/covers.ts";
-import { missingIndex } from "./rules/workload/missing-index.ts";
+import { missingIndex, yieldKeyIndexes } from "./rules/workload/missing-index.ts";
 import { advisesDrop, nameServedStatements } from "./rules/workload/served.ts";
 import { areStatementsRead, closeSuggestion, readSuggestions, readUses } from "./store/workload.ts";
 
@@ -48,7 +48,10 @@ export async function diagnoseWorkload<Index extends Stored<Subject>, Table exte
       else open.push(suggestion);
     }
     const [first, ...others] = open;
-    if (table && first) give(table, missingIndex(table, [first, ...others]));
+    if (!table || !first) continue;
+    give(table, missingIndex(table, [first, ...others]));
+    const ofKeys = tableResults.get(table)?.["unindexed-foreign-key"];
+    if (isRaised(ofKeys)) yieldKeyIndexes(ofKeys, table, open);
   }
 
   const going = indexes.filter((index) => advisesDrop(results.get(index)));

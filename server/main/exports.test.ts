@@ -5,6 +5,7 @@ import { PATIENTLY } from "../../test/leafwatch.ts";
 import { bloatedDatabase, holding, maintain, useOperator } from "../../test/operations.ts";
 import { SOME_RECALL } from "../../test/recall.ts";
 import { startReceiver } from "../../test/receivers.ts";
+import { seedWorkload } from "../../test/workload.ts";
 import { silenceInput } from "../alerts/model/alert.ts";
 import { channelInput } from "../alerts/model/channel.ts";
 import { listAudit } from "../audit/store.ts";
@@ -65,6 +66,7 @@ async function fillStore() {
   await leafwatch.ended((await api.requestTiming(ids.indexes)).id);
   await leafwatch.ended((await api.requestProbe(ids.indexes)).id);
   await saveRecall(leafwatch.context.store.db, ids.indexes, { ...SOME_RECALL, measuredAt: inDays(0) });
+  await seedWorkload(leafwatch.sql);
   await maintained.configure({
     policy: { minGainBytes: 1, window: { from: "02:00", to: "03:00", timeZone: "UTC" } },
   });

@@ -11,6 +11,7 @@ import { bloatedDatabase, holding } from "../operations.ts";
 import { startServer } from "../postgres.ts";
 import { loginOf, Product } from "../product.ts";
 import { startMailServer, startReceiver } from "../receivers.ts";
+import { SEEDED, seedWorkload } from "../workload.ts";
 import { confine, ODD_VALUES, seededRandom, spoil, validValue } from "./generate.ts";
 
 /** These would start PostgreSQL clusters of their own, or look for the programs to do so. */
@@ -68,6 +69,7 @@ beforeAll(async () => {
   await product.call("POST", "/alert-channels", { kind: "slack", name: "First", url: receiver.url });
   const { id } = await product.addServer("First", connection, { paused: true });
   await product.snapshot(id);
+  await seedWorkload(store.query);
   await product.call("PUT", `/servers/${id}/maintenance`, { enabled: true });
   await product.call("POST", "/indexes/1/operations", { kind: "vacuum" });
 });
@@ -86,6 +88,7 @@ async function send(method, path, body = undefined, cookie = product.cookie) {
 /** Of the things that a route or a page is about, such as the servers. */
 async function idsFor(path) {
   const subject = /([\w-]+)\/[{[]id/.exec(path)[1];
+  if (SEEDED.includes(subject)) return [1];
   const list = { channels: "alert-channels", lab: "lab-runs" }[subject] ?? subject;
   const { items } = await product.call("GET", `/${list}?limit=500${list === "findings" ? "&state=all" : ""}`);
   return items.map(({ id, tableId }) => id ?? tableId).sort((a, b) => a - b);

@@ -104,3 +104,19 @@ export function missingIndex(
     cautions: [...new Set(suggestions.flatMap(({ cautions }) => cautions))],
   };
 }
+
+/** Takes out of an `unindexed-foreign-key` finding each index that would be the twin of a suggested one. */
+export function yieldKeyIndexes(finding: Raised, { foreignKeys = [] }: Pick<TableSubject, "foreignKeys">, suggestions: SuggestedIndex[]): void {
+  for (const { quotedColumns, quotedName } of foreignKeys) {
+    const serving = suggestions.find(({ index: { accessMethod, keys, predicate } }) => {
+      const leading = keys.slice(0, quotedColumns.length).map((key) => key.replace(/ DESC$/, ""));
+      return accessMethod === "btree" && !predicate && quotedColumns.every((column) => leading.includes(column));
+    });
+    const others = finding.actions.filter(({ statement }) => !statement.includes(` (${quotedColumns.join(", ")});`));
+    if (!serving || others.length === finding.actions.length) continue;
+    finding.actions = others;
+    finding.cautions.unshift(
+      `No statement is given for ${quotedName}: the advisor suggests an index on ${describeIndex(serving)}, which serves the key too. Follow this table's missing-index finding.`,
+    );
+  }
+}
