@@ -13,7 +13,6 @@ import {
 } from "../psql.ts";
 import { present } from "../rules/subject.ts";
 import { GENTLE_LOCK } from "./actions.ts";
-import { bodyOf } from "./definitions.ts";
 import { strongLock } from "./drop.ts";
 import { columnsOf, definitionSql, nameIndex } from "./index-names.ts";
 import { inTablespace, restoreSettings } from "./index-tree.ts";
@@ -68,7 +67,7 @@ function partsOf(table: IndexedTable, body: string, nameFor: (table: IndexedTabl
   return [...below, { quotedTable, quotedName, isPartitioned: true, statements }];
 }
 
-function newBodyOf({ table, ...index }: NewIndex): string {
+function bodyOf({ table, ...index }: NewIndex): string {
   if (table.kind !== "hypertable") return escapeBackslashes(definitionSql(index));
   const where = index.predicate ? ` WHERE ${index.predicate}` : "";
   const keys = definitionSql({ ...index, predicate: null });
@@ -97,9 +96,12 @@ function restoreAdopted(table: IndexedTable, body: string, name: (table: Indexed
   );
 }
 
+/** A quoted name cannot hide the first USING outside quotes, where a definition's body starts. */
+const UP_TO_BODY = /^(?:"[^"]*"|[^"])*?(?= USING )/;
+
 function recreate(replaced: ReplacedIndex, { table }: NewIndex, taken: Set<string>): string[] {
   const { quotedName, definition, structure } = replaced;
-  const body = escapeBackslashes(bodyOf(definition));
+  const body = escapeBackslashes(definition.replace(UP_TO_BODY, ""));
   const root = withoutEqualIndexes(table);
   const named = { accessMethod: "btree", keys: [splitName(quotedName)[1]] };
   const parts = partsOf(root, body, (one) =>
@@ -248,7 +250,7 @@ export function writeNewIndex(index: NewIndex, takenNames: ReadonlySet<string>):
   const own = new Set<string>();
   const taken = { has: (name: string) => own.has(name) || takenNames.has(name) };
   const name = (one: IndexedTable): string => claim(nameIndex(one.quotedName, index, taken), own);
-  const body = newBodyOf(index);
+  const body = bodyOf(index);
   const parts = partsOf(table, body, name);
   const quotedName = parts.at(-1)?.quotedName ?? "";
   const create = creation(index, parts, [dropFrom(table, quotedName), ...restoreAdopted(table, body, name)]);

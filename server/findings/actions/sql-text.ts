@@ -61,12 +61,7 @@ export function parseDefinition(
   const start = ["ON", "ON ONLY"]
     .map((on) => `${splitName(quotedName)[1]} ${on} ${quotedTable}`)
     .find((text) => rest.startsWith(text));
-  return start ? parseBody(rest.slice(start.length)) : null;
-}
-
-/** What follows the table in a definition. */
-export function parseBody(text: string): Clauses | null {
-  const body = escapeBackslashes(text);
+  const body = start ? escapeBackslashes(rest.slice(start.length)) : "";
   const ranges = CLAUSES.exec(outline(body))?.indices;
   if (!ranges) return null;
   const clause = (at: number): string => body.slice(...(ranges[at] ?? [0, 0]));

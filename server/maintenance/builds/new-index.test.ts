@@ -200,9 +200,7 @@ test("a build that is cancelled or fails leaves no invalid index and no row valu
   await waitsInBuild(database);
   await expect(site.startBuild(id)).rejects.toThrow("is not over yet");
   await api.cancelOperation(operationId);
-  await expect
-    .poll(() => api.getOperation(operationId), PATIENTLY)
-    .toMatchObject({ progress: { phase: "cleaning up" } });
+  expect(await site.ended(operationId)).toMatchObject({ cleanUp: { status: "pending" } });
   await writer.end();
   expect(await site.cleaned(operationId)).toMatchObject({ status: "cancelled" });
   expect(await indexesOf(database)).toEqual([]);

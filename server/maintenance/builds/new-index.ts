@@ -1,10 +1,10 @@
 import type { CatalogIndex, Listing } from "../../catalog/model/listing.ts";
 import type { IndexedTable, IndexPart } from "../../catalog/model/new-index.ts";
-import { covers, isEqualIndex, readDefinition } from "../../findings/actions/definitions.ts";
-import { unquote } from "../../findings/actions/index-names.ts";
+import { nameIndex, unquote } from "../../findings/actions/index-names.ts";
 import { analyzeAfter, writeNewIndex } from "../../findings/actions/new-index.ts";
 import { splitName } from "../../findings/actions/sql-text.ts";
 import { present } from "../../findings/rules/subject.ts";
+import { covers } from "../../findings/rules/workload/covers.ts";
 import { formatNames } from "../../platform/format/quantities.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
@@ -35,15 +35,32 @@ function stale(why: string): SafetyCheck {
   return failed("index", `The suggestion is out of date: ${why}.`, "Run the advisor again.");
 }
 
+/** Whether an index of the table or of a partition has the suggested keys, be it valid or not. */
+function hasKeys(
+  existing: CatalogIndex,
+  { index }: BuildOrder,
+  now: TableNow,
+  unorderedKeyCount = 0,
+): boolean {
+  const { tableOid, quotedTable } = existing.structure;
+  return covers(
+    { ...existing, isValid: true, definition: now.definitions.get(existing.oid) ?? null },
+    {
+      ...{ tableOid, unorderedKeyCount, index: { ...index, table: { quotedName: quotedTable } } },
+      quotedName: nameIndex(quotedTable, index, new Set()),
+    },
+  );
+}
+
 function findFault(order: BuildOrder, now: TableNow, listing: Listing): SafetyCheck | null {
   const { quotedTable, tableOid } = order;
   const table = listing.tables.find(({ oid }) => oid === tableOid);
   if (!table || now.tree[0]?.quotedName !== quotedTable)
     return stale(`${quotedTable} has been dropped, renamed or created again`);
   if (!now.fitsKeys) return stale(`the columns of ${quotedTable} have changed`);
-  for (const { oid, quotedName, isValid, structure } of listing.indexes) {
-    const existing = structure.tableOid === tableOid && readDefinition(now.definitions.get(oid) ?? null);
-    if (!existing || !covers(existing, order.index, order.unorderedKeyCount)) continue;
+  for (const existing of listing.indexes) {
+    const { quotedName, isValid, structure } = existing;
+    if (structure.tableOid !== tableOid || !hasKeys(existing, order, now, order.unorderedKeyCount)) continue;
     if (isValid) return stale(`${quotedName} now has these keys`);
     return failed(
       "index",
@@ -66,10 +83,15 @@ function findFault(order: BuildOrder, now: TableNow, listing: Listing): SafetyCh
 function toIndexedTable(order: BuildOrder, now: TableNow, listing: Listing): IndexedTable {
   const byParent = groupBy(now.tree, ({ parentOid }) => parentOid);
   const byTable = groupBy(listing.indexes, ({ structure }) => structure.tableOid);
-  const canAdopt = ({ oid, isValid, isUnique, structure }: CatalogIndex): boolean => {
-    const existing = readDefinition(now.definitions.get(oid) ?? null);
+  const canAdopt = (existing: CatalogIndex): boolean => {
+    const { isValid, isUnique, structure } = existing;
+    const { keys, included = [], predicate } = order.index;
     const isFree = isValid && !isUnique && !structure.isExclusion && structure.attachedToOid === null;
-    return isFree && existing !== null && isEqualIndex(existing, order.index);
+    const hasNoMore =
+      structure.keys.length === keys.length &&
+      structure.included.length === included.length &&
+      Boolean(structure.predicate) === Boolean(predicate);
+    return isFree && hasNoMore && hasKeys(existing, order, now);
   };
   function toNode({ oid, quotedName, isPartitioned }: TreeTable): IndexedTable {
     const quotedEqualIndex = byTable.get(oid)?.find(canAdopt)?.quotedName;

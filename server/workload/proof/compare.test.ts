@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { seededRandom } from "../../../test/requests/generate.ts";
 import { readMentions } from "./affected.ts";
 import { compare } from "./compare.ts";
 
@@ -84,7 +83,8 @@ function simulate(random, harm) {
 }
 
 test("noise, growth and a general slowdown raise no alarm, and a lost index does", () => {
-  const random = seededRandom(20).next;
+  let state = 20;
+  const random = () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
   const verdicts = (harm, length) => Array.from({ length }, () => simulate(random, harm));
   expect(verdicts(1, 500).filter((verdict) => verdict === "regressed")).toEqual([]);
   expect(verdicts(100, 100).filter((verdict) => verdict === "regressed").length).toBeGreaterThan(95);

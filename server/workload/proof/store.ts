@@ -32,7 +32,7 @@ export async function noteChanges(
     FROM gap, json_to_recordset(${JSON.stringify(changes)}::json) AS given ("indexId" int, change text)
       JOIN indexes i ON i.id = "indexId" JOIN tables t ON t.id = i.table_id
     WHERE (i.parent_id IS NULL OR given.change = 'rebuilt') AND i.schema_name NOT IN ('pg_catalog', 'pg_toast')
-      AND t.dropped_at IS NULL AND t.first_seen_at <= ${since}
+      AND t.dropped_at IS NULL AND t.first_seen_at < ${at}
       AND NOT EXISTS (SELECT FROM table_events WHERE table_id = t.id AND at = ${at} AND kind IN ('rewritten', 'break'))
       AND EXISTS (SELECT FROM statements WHERE database_id = ${databaseId})`;
 }
@@ -120,7 +120,7 @@ export function readTableNames(
 /** The index first, then its partitions as they were when it was last seen. */
 export function readKeptIndexes(db: Queries, indexId: number): Promise<KeptIndex[]> {
   return db.$queryRaw`
-    SELECT i.definition, i.structure::json, i.is_unique AS "isUnique", i.is_primary AS "isPrimary", i.is_partitioned AS "isPartitioned"
+    SELECT i.definition, i.structure::json, i.access_method AS "accessMethod", i.is_unique AS "isUnique", i.is_primary AS "isPrimary", i.is_partitioned AS "isPartitioned"
     FROM indexes own JOIN indexes i ON i.id = own.id OR i.parent_id = own.id AND i.dropped_at IS NOT DISTINCT FROM own.dropped_at
     WHERE own.id = ${indexId} ORDER BY i.id <> own.id, i.name`;
 }

@@ -1,6 +1,6 @@
-import { covers, readDefinition } from "../../findings/actions/definitions.ts";
 import { unquote } from "../../findings/actions/index-names.ts";
 import { splitName } from "../../findings/actions/sql-text.ts";
+import { covers } from "../../findings/rules/workload/covers.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -45,15 +45,12 @@ export async function chooseSubjects(
 ): Promise<Subjects> {
   const [index, ...partitions] = await readKeptIndexes(db, change.indexId);
   if (!index) return { affected: [], controlIds: [], suggestionId: null, undoStatement: null };
-  const definition = readDefinition(index.definition);
   const suggestions =
     change.change === "created"
       ? await readSuggestionsOf(db, change.tableId, new Date(beganAt.getTime() - FOLLOWED_WITHIN_MS))
       : [];
   const suggestion = suggestions.find(
-    (one) =>
-      one.indexId === change.indexId ||
-      (definition !== null && covers(definition, one.index, one.unorderedKeyCount)),
+    (one) => one.indexId === change.indexId || covers({ ...index, isValid: true }, one),
   );
   const helped = new Map(suggestion?.statements.map((one) => [one.queryId, one]));
   const referencedNames = [index, ...partitions].flatMap(({ structure }) =>
@@ -88,7 +85,7 @@ export async function chooseSubjects(
       .filter(isControl)
       .slice(0, MOST_CONTROLS)
       .map(({ id }) => id),
-    isProvisional: suggestions.length > 0 && index.definition === null,
+    isProvisional: !suggestion && suggestions.length > 0 && index.definition === null,
     suggestionId: suggestion?.id ?? null,
     undoStatement: undoOf(change.change, index, partitions),
   };

@@ -5,6 +5,7 @@ import { parseDefinition } from "../../findings/actions/sql-text.ts";
 import type { Proof } from "../model.ts";
 
 export interface KeptIndex extends Pick<IndexNode, "isUnique" | "isPrimary" | "isPartitioned"> {
+  accessMethod: string;
   definition: string | null;
   structure: IndexStructure;
 }
