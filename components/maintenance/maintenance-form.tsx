@@ -56,7 +56,7 @@ export function MaintenanceForm(props: MaintenanceFormProps): ReactNode {
           <CardBody>
             <Checkbox
               label="Allow maintenance on this server"
-              hint="Lets Leafwatch rebuild indexes, run VACUUM, clean GIN pending lists and summarize BRIN ranges. It never drops your indexes. Turning this off cancels any running operation."
+              hint="Lets Leafwatch rebuild indexes, build suggested ones, run VACUUM, clean GIN pending lists and summarize BRIN ranges. It never drops your indexes. Turning this off cancels any running operation."
               checked={form.draft.enabled}
               onChange={(enabled) => form.edit({ enabled })}
             />

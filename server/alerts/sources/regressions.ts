@@ -27,7 +27,7 @@ function eventOf(regression: Regression): AlertEvent {
     isResolved: false,
     title: `Statements cost more since ${formatSubject(regression)} in ${database} was ${change}`,
     detail: null,
-    path: `/indexes/${indexId}`,
+    path: `/indexes/${indexId}/statements`,
     subject: { indexId, database, schema, name, findingId: null, operationId: null, summary },
   };
 }

@@ -84,7 +84,10 @@ function simulate(random, harm) {
 
 test("noise, growth and a general slowdown raise no alarm, and a lost index does", () => {
   let state = 20;
-  const random = () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
+  function random() {
+    state = (state * 48_271) % 2_147_483_647;
+    return state / 2_147_483_647;
+  }
   const verdicts = (harm, length) => Array.from({ length }, () => simulate(random, harm));
   expect(verdicts(1, 500).filter((verdict) => verdict === "regressed")).toEqual([]);
   expect(verdicts(100, 100).filter((verdict) => verdict === "regressed").length).toBeGreaterThan(95);

@@ -17,6 +17,7 @@ import {
   type Sides,
   type Subjects,
   saveProof,
+  type Watched,
 } from "./store.ts";
 import { chooseSubjects, readKnown } from "./subjects.ts";
 
@@ -58,27 +59,28 @@ function episodesOf(changes: Change[]): Episode[] {
 
 async function readEvidence(
   db: Queries,
-  { affected, controlIds }: Subjects,
+  { affected, control }: Subjects,
   sides: Sides,
 ): Promise<{ affected: Affected[]; control: Series[] }> {
   if (affected.length === 0) return { affected: [], control: [] };
   const series = await readSeries(
     db,
-    [...affected.map(({ statementId }) => statementId), ...controlIds],
+    [...affected, ...control].map(({ statementId }) => statementId),
     sides,
   );
   const growth = await readGrowth(db, [...new Set(affected.flatMap(({ tableIds }) => tableIds))], sides);
+  function seriesOf({ statementId, earlier }: Watched): Series & Pick<Affected, "isLongAverage"> {
+    const { before = [], after = [] } = series.get(statementId) ?? {};
+    const calls = sumOf(before, (one) => one.calls);
+    const isLongAverage = earlier !== null && calls < LEAST_CALLS && earlier.calls > calls;
+    return { before: isLongAverage ? [earlier] : before, after, isLongAverage };
+  }
   return {
-    control: controlIds.flatMap((id) => series.get(id) ?? []),
-    affected: affected.map(({ tableIds, earlier, ...statement }) => {
-      const { before = [], after = [] } = series.get(statement.statementId) ?? {};
-      const calls = sumOf(before, (one) => one.calls);
-      const sum = earlier && calls < LEAST_CALLS && earlier.calls > calls ? [earlier] : null;
-      return {
-        ...{ ...statement, before: sum ?? before, after, isLongAverage: sum !== null },
-        growth: Math.max(1, ...tableIds.map((id) => growth.get(id) ?? 1)),
-      };
-    }),
+    control: control.map(seriesOf),
+    affected: affected.map((one) => ({
+      ...{ ...one, ...seriesOf(one) },
+      growth: Math.max(1, ...one.tableIds.map((id) => growth.get(id) ?? 1)),
+    })),
   };
 }
 

@@ -37,14 +37,16 @@ export async function noteChanges(
       AND EXISTS (SELECT FROM statements WHERE database_id = ${databaseId})`;
 }
 
+export interface Watched {
+  statementId: number;
+  /** All that was counted before the change, for a statement that has too few intervals of its own. */
+  earlier: Interval | null;
+}
+
 /** What is settled at the first look, before the advisor's next run replaces the plans and the suggestions. */
 export interface Subjects {
-  affected: (Omit<Affected, keyof Series | "growth" | "isLongAverage"> & {
-    tableIds: number[];
-    /** All that was counted before the change, for a statement that has too few intervals of its own. */
-    earlier: Interval | null;
-  })[];
-  controlIds: number[];
+  affected: (Watched & Omit<Affected, keyof Series | "growth" | "isLongAverage"> & { tableIds: number[] })[];
+  control: Watched[];
   /** A new index has not been measured yet, so they are chosen again once its definition is known. */
   isProvisional?: boolean;
   suggestionId: number | null;
@@ -201,7 +203,7 @@ export async function saveProof(
   const { id, isFinal, hasAlerted } = change;
   const ids = isFinal
     ? []
-    : [...subjects.affected.map(({ statementId }) => statementId), ...subjects.controlIds];
+    : [...subjects.affected, ...subjects.control].map(({ statementId }) => statementId);
   await tx.proof.update({
     where: { id },
     data: {

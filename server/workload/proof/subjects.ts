@@ -44,7 +44,7 @@ export async function chooseSubjects(
   { together, beganAt, isFirst }: { together: Change[]; beganAt: Date; isFirst: boolean },
 ): Promise<Subjects> {
   const [index, ...partitions] = await readKeptIndexes(db, change.indexId);
-  if (!index) return { affected: [], controlIds: [], suggestionId: null, undoStatement: null };
+  if (!index) return { affected: [], control: [], suggestionId: null, undoStatement: null };
   const suggestions =
     change.change === "created"
       ? await readSuggestionsOf(db, change.tableId, new Date(beganAt.getTime() - FOLLOWED_WITHIN_MS))
@@ -73,18 +73,21 @@ export async function chooseSubjects(
     !isTied(one) &&
     !isOnTable(one) &&
     !one.tableIds.some((id) => changedTables.has(id));
+  const control = statements.filter(isControl).slice(0, MOST_CONTROLS);
   // After an earlier change to the table, a sum would mix two states.
-  const earlier = await readEarlierSums(db, isFirst ? affected.map(({ id }) => id) : [], beganAt);
+  const summed = [...(isFirst ? affected : []), ...control];
+  const earlier = await readEarlierSums(
+    db,
+    summed.map(({ id }) => id),
+    beganAt,
+  );
   return {
     affected: affected.map(({ id, queryId, isWrite, tableIds }) => ({
       ...{ statementId: id, queryId, isWrite, tableIds, earlier: earlier.get(id) ?? null },
       predictedMsPerCall: helped.get(queryId)?.predictedMsPerCall ?? null,
       predictedBlocksPerCall: helped.get(queryId)?.predictedBlocksPerCall ?? null,
     })),
-    controlIds: statements
-      .filter(isControl)
-      .slice(0, MOST_CONTROLS)
-      .map(({ id }) => id),
+    control: control.map(({ id }) => ({ statementId: id, earlier: earlier.get(id) ?? null })),
     isProvisional: !suggestion && suggestions.length > 0 && index.definition === null,
     suggestionId: suggestion?.id ?? null,
     undoStatement: undoOf(change.change, index, partitions),
