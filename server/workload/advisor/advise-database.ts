@@ -101,7 +101,10 @@ async function choose(
       Boolean(sizes.get(one)?.refusal) || confirmations.get(one) === "refuted";
     const fits = sumOf(chosen, ({ sizeBytes }) => sizeBytes) <= input.roomBytes;
     if (fits && !isSurprised && !chosen.some(isRejected)) return { selection, sizes, confirmations };
-    candidates = candidates.filter((one) => !isRejected(one) && (turn < MOST_CHECKS || checked.has(one)));
+    const substitutes = unchecked.flatMap((one) => sizes.get(one)?.substitute ?? []);
+    candidates = [...new Set([...candidates, ...substitutes])].filter(
+      (one) => !isRejected(one) && (turn < MOST_CHECKS || checked.has(one)),
+    );
   }
 }
 

@@ -12,6 +12,8 @@ const SAFE_ENTRY_SHARE = 0.3;
 /** Values with no such limit are taken only if their mean is this far from it, as names, codes and addresses are. */
 const SHORT_MEAN_BYTES = 100;
 const MOST_COLUMNS = 32;
+/** Those whose values can be too long for a B-tree, and that have a hash operator class. */
+const HASHED_TYPES = ["text", "varchar", "citext", "bytea"];
 
 export interface Wish {
   accessMethod?: Candidate["accessMethod"];
@@ -77,6 +79,7 @@ function isAllowed(draft: Draft): boolean {
   const { table, accessMethod, keys, included, clauses } = draft;
   if (table.refusal || keys.length === 0 || keys.length + included.length > MOST_COLUMNS) return false;
   if (hasUnwritableName(clauses) || !included.every((value) => mayInclude(value, table))) return false;
+  if (accessMethod === "hash" && !keys.every(({ value }) => HASHED_TYPES.includes(value.type.name))) return false;
   // GIN has the same limit on each element of an array.
   const hasLongElements = ({ value }: Key): boolean =>
     value.type.isArray &&

@@ -21,4 +21,6 @@ export interface SampledSize {
   source: "rows" | "statistics";
   /** Why it must not be suggested after all, such as values too long for a B-tree. */
   refusal: string | null;
+  /** What to consider in place of one that is refused. */
+  substitute?: Candidate | null;
 }

@@ -305,6 +305,8 @@ describe("sizes", () => {
 
   test("a few long values among short ones rule a B-tree out", async () => {
     const { candidates } = await study(server, "SELECT * FROM documents WHERE url = $1");
-    expect((await sampledSize(server, candidates[0]))?.refusal).toContain("Some values of url are long");
+    const { refusal, substitute } = await sampledSize(server, candidates[0]);
+    expect(refusal).toContain("Some values of url are long");
+    expect(substitute?.clauses).toBe("USING hash (url)");
   });
 });

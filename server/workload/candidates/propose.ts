@@ -126,6 +126,8 @@ class Proposer {
     const pays =
       table.allVisibleShare >= ALL_VISIBLE_SHARE &&
       missing.length <= MOST_INCLUDED &&
+      // The planner wants an expression's columns in the index too, which would hold each value twice.
+      keys.every(({ value }) => value.column !== null) &&
       missing.every((value) => mayInclude(value, table)) &&
       entryBytes <= (COVERING_WIDTH_SHARE * table.pages * table.blockBytes) / table.rows;
     return pays ? missing : [];
@@ -214,7 +216,6 @@ class Proposer {
     // A hash index holds no values, so none is too long for it.
     else if (
       operator === "=" &&
-      ["text", "varchar", "bytea"].includes(value.type.name) &&
       !isShort(value, this.#table)
     )
       this.#add({ accessMethod: "hash", keys: [keyOn(value)] });

@@ -11,9 +11,9 @@ import { blockRows, drawnBlocks, RowReader } from "../../sources/rows/reader.ts"
 import { FEWEST_PAGES } from "../../sources/rows/sample.ts";
 import { studyHeap } from "../../sources/rows/study.ts";
 import { type IndexReading, ScanValues } from "../../sources/rows/widths.ts";
-import type { Key, Value } from "../facts/model.ts";
+import { type Key, keyOn, type Value } from "../facts/model.ts";
 import { type GinKeys, ginBytes } from "./gin-size.ts";
-import { unboundedValues } from "./make-candidate.ts";
+import { makeCandidate, unboundedValues } from "./make-candidate.ts";
 import type { Candidate, SampledSize } from "./model.ts";
 import { estimateHeapSize } from "./size.ts";
 
@@ -190,13 +190,14 @@ async function sampleTable(
   if (!longColumns) return;
   const btrees: Candidate[] = [];
   for (const candidate of candidates) {
-    const { accessMethod, keys, sizeBytes } = candidate;
+    const { table, accessMethod, keys, sizeBytes } = candidate;
     const long = unboundedValues(candidate).find(({ columns }) =>
       columns.some((name) => longColumns.includes(name)),
     );
     const refusal =
       long && `Some values of ${long.sql} are long. A B-tree on it could make writes of longer ones fail.`;
-    sizes.set(candidate, { sizeBytes, source: "statistics", refusal: refusal ?? null });
+    const substitute = long && makeCandidate(table, { accessMethod: "hash", keys: [keyOn(long)] });
+    sizes.set(candidate, { sizeBytes, source: "statistics", refusal: refusal ?? null, substitute });
     if (long) continue;
     if (accessMethod === "btree") btrees.push(candidate);
     else if (accessMethod === "gin" && keys[0]) {
