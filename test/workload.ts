@@ -6,12 +6,23 @@ export async function seedWorkload(query) {
   );
   const helped = { queryId: "-7", calls: 9, msPerCall: 5, blocksPerCall: 100, savedPercent: 90 };
   const suggestion = {
-    ...{ schema, table: name, tableOid: oid, quotedName: "public.seeded_idx", sizeBytes: 8192, sizeSource: "rows" },
+    ...{
+      schema,
+      table: name,
+      tableOid: oid,
+      quotedName: "public.seeded_idx",
+      sizeBytes: 8192,
+      sizeSource: "rows",
+    },
     index: { table: { quotedName: `${schema}.${name}` }, accessMethod: "btree", keys: ["k"] },
     benefit: { basis: "estimate", savedMs: 40, savedBlocks: 800, workloadPercent: 90 },
     writeCost: { addedEntries: 0, endedHotUpdates: 0, addedMs: 0 },
     statements: [{ ...helped, predictedMsPerCall: 0.5, predictedBlocksPerCall: 10 }],
-    ...{ cautions: [], actions: [], window: { basis: "cumulative", since: null, until: new Date().toISOString() } },
+    ...{
+      cautions: [],
+      actions: [],
+      window: { basis: "cumulative", since: null, until: new Date().toISOString() },
+    },
   };
   await query(
     `WITH statement AS (

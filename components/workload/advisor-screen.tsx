@@ -18,6 +18,7 @@ import { TextLink } from "../ui/link.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { pageOf } from "../ui/paging.ts";
 import { Table } from "../ui/table.tsx";
+import { AdviceNotes } from "./advice-notes.tsx";
 import { AdviseBar } from "./advise-bar.tsx";
 import { AdvisorSettings } from "./advisor-settings.tsx";
 import { AdvisorVerdict, totalMsOf } from "./advisor-verdict.tsx";
@@ -137,6 +138,7 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
       <NodeProblems {...props} />
       <AdviseBar serverId={server.id} run={lastRun} schedule={describeWhen(advisor)} />
       <Suggestions {...props} />
+      <AdviceNotes databases={advice.databases} isOpen={advice.suggestions.length === 0} />
       <NotPlanned {...props} />
       <RecentChanges proofs={props.proofs} />
       {advice.window && (

@@ -1,7 +1,8 @@
 import { groupBy } from "../platform/model/grouping.ts";
 import type { Queries } from "../platform/store/store.ts";
 import {
-  type CheckResults, isRaised,
+  type CheckResults,
+  isRaised,
   knownLimit,
   type Subject,
   type TableSubject,

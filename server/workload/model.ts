@@ -222,6 +222,7 @@ export interface AdvisedDatabase {
   totalMs: number;
   /** The most time first. */
   unplanned: UnplannedGroup[];
+  notes: AdviceNote[];
 }
 
 export interface WorkloadNode {

@@ -8,7 +8,7 @@ const CONCURRENT_BUILD = /^(REINDEX|CREATE( UNIQUE)?) INDEX CONCURRENTLY /m;
 export function whyUnsafe(
   statements: string[],
   subject: Subject | null,
-  { conditions }: RuleContext,
+  { conditions }: { conditions: { versionNumber: number } | null },
 ): string | null {
   if (statements.some(hasUnwritableName)) return UNWRITABLE_NAME;
   if (!statements.some((statement) => CONCURRENT_BUILD.test(statement))) return null;

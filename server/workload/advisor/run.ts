@@ -8,6 +8,7 @@ import { enterDatabase, type SurveySink, surveyServer } from "../../snapshots/su
 import type { DatabaseAdvice, Workload } from "../model.ts";
 import { adviseDatabase } from "./advise-database.ts";
 import type { AdviceContext } from "./context.ts";
+import { withholdUnsafe } from "./withheld.ts";
 
 export interface AdviceSink extends SurveySink {
   /** The statements of a listed database, whose session is open. Null leaves it out. */
@@ -72,7 +73,10 @@ export function adviseServer(
       try {
         const workload = await sink.workloadOf(context);
         if (!workload) continue;
-        const advice = await adviseDatabase(context, workload, roomBytes);
+        const advice = withholdUnsafe(
+          await adviseDatabase(context, workload, roomBytes),
+          capabilities.versionNumber,
+        );
         for (const { sizeBytes } of advice.suggestions) roomBytes -= sizeBytes ?? 0;
         await sink.advised(database, workload, advice, runBudget.takeCost());
       } catch (error) {

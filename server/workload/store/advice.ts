@@ -107,6 +107,7 @@ export async function saveAdvice(
   const coverage: Coverage = {
     ...{ window, statementCount: statements.length, totalMs: totalMsOf(statements) },
     unplanned: groupUnplanned(advice.unplanned),
+    notes: advice.notes ?? [],
   };
   const news = { advisedAt: at, coverage: toJson(coverage) };
   await tx.databaseAdvice.upsert({ where: { databaseId }, create: { databaseId, ...news }, update: news });

@@ -24,7 +24,9 @@ export function nameStatements(queryIds: string[]): string {
   return `queryid ${formatNames([...new Set(queryIds)], MOST_STATEMENTS_NAMED)}`;
 }
 
-function describeIndex({ index: { accessMethod, keys, included = [], predicate } }: SuggestedIndex): string {
+export function describeIndex({
+  index: { accessMethod, keys, included = [], predicate },
+}: SuggestedIndex): string {
   return present(
     accessMethod !== "btree" && `USING ${accessMethod}`,
     `(${keys.join(", ")})`,
@@ -106,13 +108,21 @@ export function missingIndex(
 }
 
 /** Takes out of an `unindexed-foreign-key` finding each index that would be the twin of a suggested one. */
-export function yieldKeyIndexes(finding: Raised, { foreignKeys = [] }: Pick<TableSubject, "foreignKeys">, suggestions: SuggestedIndex[]): void {
+export function yieldKeyIndexes(
+  finding: Raised,
+  { foreignKeys = [] }: Pick<TableSubject, "foreignKeys">,
+  suggestions: SuggestedIndex[],
+): void {
   for (const { quotedColumns, quotedName } of foreignKeys) {
     const serving = suggestions.find(({ index: { accessMethod, keys, predicate } }) => {
       const leading = keys.slice(0, quotedColumns.length).map((key) => key.replace(/ DESC$/, ""));
-      return accessMethod === "btree" && !predicate && quotedColumns.every((column) => leading.includes(column));
+      return (
+        accessMethod === "btree" && !predicate && quotedColumns.every((column) => leading.includes(column))
+      );
     });
-    const others = finding.actions.filter(({ statement }) => !statement.includes(` (${quotedColumns.join(", ")});`));
+    const others = finding.actions.filter(
+      ({ statement }) => !statement.includes(` (${quotedColumns.join(", ")});`),
+    );
     if (!serving || others.length === finding.actions.length) continue;
     finding.actions = others;
     finding.cautions.unshift(
