@@ -14,7 +14,12 @@ export async function readerOf(database, user = "reader") {
 
 export function withPlanningContext(connection, work, context = {}) {
   return withSession(connection, undefined, async (session) =>
-    work({ session, capabilities: await readCapabilities(session), runBudget: { msLeft: 60_000 }, ...context }),
+    work({
+      session,
+      capabilities: await readCapabilities(session),
+      runBudget: { msLeft: 60_000 },
+      ...context,
+    }),
   );
 }
 
@@ -36,5 +41,7 @@ export async function recordedStatements(database) {
 /** Each that was not planned, with the reason. */
 export async function unplannedOf(connection, texts) {
   const outcomes = await plan(connection, texts);
-  return outcomes.flatMap(({ isPlanned, reasonKind }, at) => (isPlanned ? [] : `${reasonKind}: ${texts[at]}`));
+  return outcomes.flatMap(({ isPlanned, reasonKind }, at) =>
+    isPlanned ? [] : `${reasonKind}: ${texts[at]}`,
+  );
 }

@@ -12,7 +12,7 @@ import { TPCH_QUERIES } from "./tpch-queries.ts";
 const SCALE_FACTOR = 0.01;
 
 /** The columns are in the order of the generator's files. */
-const TABLES: Record<string, [key: string, columns: string]> = {
+export const TABLES: Record<string, [key: string, columns: string]> = {
   region: ["r_regionkey", "r_regionkey int, r_name text, r_comment text"],
   nation: ["n_nationkey", "n_nationkey int, n_name text, n_regionkey int, n_comment text"],
   supplier: [

@@ -49,7 +49,11 @@ function texts(values: Iterable<string>): Sql {
 /** Splits the setting as the server does. */
 export function schemasIn(searchPath: string, role: string): string[] {
   return (searchPath.match(/"(?:[^"]|"")*"|[^\s,]+/g) ?? [])
-    .map((name) => (name.startsWith('"') ? name.slice(1, -1).replaceAll('""', '"') : name.replace(/[A-Z]/g, (letter) => letter.toLowerCase())))
+    .map((name) =>
+      name.startsWith('"')
+        ? name.slice(1, -1).replaceAll('""', '"')
+        : name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
+    )
     .map((name) => (name === "$user" ? role : name));
 }
 
@@ -65,7 +69,12 @@ export async function readRolePaths(session: Session, roles: Set<string>): Promi
   const [own] = await session.read<{ path: string }>(
     sql`SET LOCAL search_path TO DEFAULT; SELECT pg_catalog.current_setting('search_path') AS path`,
   );
-  const rows = await session.read<{ role: string; path: string | null; usable: string[]; hasOwnPath: boolean }>(sql`
+  const rows = await session.read<{
+    role: string;
+    path: string | null;
+    usable: string[];
+    hasOwnPath: boolean;
+  }>(sql`
     SELECT role, ${pathSetFor(sql`coalesce(role_oid, 0)`)} AS path,
       ${pathSetFor(sql`to_regrole(quote_ident(session_user))::oid`)} IS NOT NULL AS "hasOwnPath",
       ARRAY(SELECT nspname::text FROM pg_namespace WHERE nspname !~ '^pg_' AND has_schema_privilege(role_oid, oid, 'USAGE') IS NOT FALSE) AS usable

@@ -60,7 +60,19 @@ export interface BatchResult {
 }
 
 /** An error about types: no such operator or function, several, a mismatch, or a null that a domain refuses. */
-export const TYPE_ERRORS = ["42883", "42725", "42804", "42846", "42P18", "42P08", "42809", "42704", "22P02", "23502", "23514"];
+export const TYPE_ERRORS = [
+  "42883",
+  "42725",
+  "42804",
+  "42846",
+  "42P18",
+  "42P08",
+  "42809",
+  "42704",
+  "22P02",
+  "23502",
+  "23514",
+];
 
 const SCAN_COUNTS = sql`(SELECT coalesce(json_agg(json_build_object(
     'schema', (SELECT nspname FROM pg_namespace WHERE oid = c.relnamespace), 'name', c.relname,
@@ -186,7 +198,9 @@ export interface Tracking {
 
 /** Null if our role may not use PL/pgSQL. */
 export async function readTracking(session: Session): Promise<Tracking | null> {
-  const usable = await session.read(sql`SELECT FROM pg_language WHERE lanname = 'plpgsql' AND has_language_privilege(oid, 'USAGE')`);
+  const usable = await session.read(
+    sql`SELECT FROM pg_language WHERE lanname = 'plpgsql' AND has_language_privilege(oid, 'USAGE')`,
+  );
   if (usable.length === 0) return null;
   return readOne<Tracking>(
     session,

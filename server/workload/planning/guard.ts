@@ -81,7 +81,9 @@ const USERS = sql`
 /** Changes whenever code is added, replaced or put to a new use. */
 export const CODE_VERSION: Sql = sql`concat_ws(' ', ${joined(
   [
-    ...["pg_proc", "pg_operator", "pg_rewrite"].map((catalog) => sql`${raw(catalog)} WHERE oid >= ${FIRST_USER_OID}`),
+    ...["pg_proc", "pg_operator", "pg_rewrite"].map(
+      (catalog) => sql`${raw(catalog)} WHERE oid >= ${FIRST_USER_OID}`,
+    ),
     sql`pg_constraint WHERE contypid >= ${FIRST_USER_OID}`,
     sql`pg_depend WHERE refclassid IN (${PROC}, ${OPERATOR}) AND refobjid >= ${FIRST_USER_OID}`,
     sql`pg_inherits`,
@@ -135,15 +137,25 @@ export class Guard {
 
   #hazardsIn({ tree, searchPath, relations: named }: Subject): Hazard[] {
     const relations = [...named.values()];
-    const of = (catalog: Hazardous["catalog"], names: string[]): Hazard[] => this.#hazardsOf(catalog, names, searchPath);
+    const of = (catalog: Hazardous["catalog"], names: string[]): Hazard[] =>
+      this.#hazardsOf(catalog, names, searchPath);
     const isColumn = ([name, table]: string[]): boolean => {
       const meant = [...named].filter(([{ alias, relname }]) => (alias?.aliasname ?? relname) === table);
-      return meant.length > 0 && meant.every(([{ alias }, { columns }]) => !alias?.colnames && columns.some((column) => column.name === name));
+      return (
+        meant.length > 0 &&
+        meant.every(
+          ([{ alias }, { columns }]) => !alias?.colnames && columns.some((column) => column.name === name),
+        )
+      );
     };
     // The column of a view, a subquery or a generated column may turn out to be a constant.
     const hasOnlyStoredColumns =
-      relations.every(({ kind, columns }) => kind !== "v" && !columns.some(({ isGenerated }) => isGenerated)) &&
-      (["RangeSubselect", "CommonTableExpr", "RangeFunction"] as const).every((kind) => findAll(kind, tree).length === 0);
+      relations.every(
+        ({ kind, columns }) => kind !== "v" && !columns.some(({ isGenerated }) => isGenerated),
+      ) &&
+      (["RangeSubselect", "CommonTableExpr", "RangeFunction"] as const).every(
+        (kind) => findAll(kind, tree).length === 0,
+      );
     const isVariable = (argument: Node): boolean =>
       as("ParamRef", as("TypeCast", argument)?.arg ?? argument) !== undefined ||
       (hasOnlyStoredColumns && as("ColumnRef", argument) !== undefined);
@@ -151,7 +163,8 @@ export class Guard {
     const hazards = relations.flatMap(({ schema, name }) => of("pg_class", [schema, name]));
     for (const { funcname, args = [] } of findAll("FuncCall", tree)) {
       const names = namesOf(funcname);
-      const isUncalled = (hazard: Hazard): boolean => hazard === "volatile" || (hazard === "plain" && args.some(isVariable));
+      const isUncalled = (hazard: Hazard): boolean =>
+        hazard === "volatile" || (hazard === "plain" && args.some(isVariable));
       // A cast can be written as a call.
       hazards.push(...of("pg_proc", names).filter((hazard) => !isUncalled(hazard)), ...of("pg_type", names));
       if (lastNameOf(funcname).match(RUNS_QUERIES)) hazards.push("code");
@@ -160,12 +173,18 @@ export class Guard {
     walk(tree, (key, value) => {
       if (!Array.isArray(value)) return;
       if (key === "names") hazards.push(...of("pg_type", namesOf(value)));
-      if (key === "name" || key === "operName" || key === "useOp") hazards.push(...of("pg_operator", namesOf(value)));
+      if (key === "name" || key === "operName" || key === "useOp")
+        hazards.push(...of("pg_operator", namesOf(value)));
       // `t.f` and `(x).f` call f, unless it is a column.
-      const fields = key === "indirection" ? namesOf(value) : key === "fields" ? namesOf(value).slice(1).slice(-1) : [];
+      const fields =
+        key === "indirection" ? namesOf(value) : key === "fields" ? namesOf(value).slice(1).slice(-1) : [];
       for (const name of fields) {
         const found = [...of("pg_proc", [name]), ...of("pg_type", [name])];
-        if (found.length > 0 && !(key === "fields" && hasOnlyStoredColumns && isColumn(namesOf(value).reverse()))) hazards.push(...found);
+        if (
+          found.length > 0 &&
+          !(key === "fields" && hasOnlyStoredColumns && isColumn(namesOf(value).reverse()))
+        )
+          hazards.push(...found);
       }
     });
     return hazards;

@@ -1,12 +1,26 @@
 import { readFile } from "node:fs/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { PATIENTLY } from "../../../test/leafwatch.ts";
+import { roundsOf } from "../../../bench/advisor/workload.ts";
+import { TABLES as TPCH_TABLES, tpch } from "../../../bench/advisor/workloads/tpch.ts";
+import { openLeafwatch, PATIENTLY, smallDatabase } from "../../../test/leafwatch.ts";
 import { startPgBouncer } from "../../../test/pgbouncer.ts";
-import { plan, readerOf, recordedStatements, unplannedOf, WITH_STATEMENTS, withPlanningContext } from "../../../test/planning.ts";
+import {
+  plan,
+  readerOf,
+  recordedStatements,
+  unplannedOf,
+  WITH_STATEMENTS,
+  withPlanningContext,
+} from "../../../test/planning.ts";
 import { startServer, tagsOf } from "../../../test/postgres.ts";
 import { startStandby } from "../../../test/standby.ts";
+import { IS_LONG } from "../../../test/suite.ts";
 import { OWN_SCAN_MULTIPLE } from "../../catalog/own-scans.ts";
-import { MAJORS } from "../../platform/model/versions.ts";
+import { ENDPOINTS } from "../../features.ts";
+import { connect } from "../../platform/connections/connect.ts";
+import { MAJORS, NEWEST_MAJOR } from "../../platform/model/versions.ts";
+import { startWorker } from "../../runs/worker.ts";
+import { pruneIfDue } from "../../storage/pruning.ts";
 import { nodesOf } from "./model.ts";
 import { planStatements, withPlanner } from "./planner.ts";
 
@@ -35,7 +49,7 @@ const WITH_LITERALS = `
   UPDATE users SET seen = o.placed FROM orders o WHERE o.user_id = users.id AND o.id = -1 RETURNING *
   UPDATE recent SET note = 'x' WHERE id = -1
   DELETE FROM orders USING users u WHERE u.id = user_id AND u.email = 'none'
-  INSERT INTO events DEFAULT VALUES
+  INSERT INTO visits DEFAULT VALUES
   INSERT INTO public.events AS e (day, kind) SELECT born, 1 FROM users WHERE id = -1
   WITH gone AS (DELETE FROM orders WHERE id = -1 RETURNING *), put AS (INSERT INTO events SELECT placed, 1 FROM gone RETURNING kind) SELECT * FROM put`;
 
@@ -56,6 +70,33 @@ const linesOf = (text) => text.trim().split(/\n\s*/);
 const reasonsOf = (outcomes) => outcomes.map(({ reasonKind }) => reasonKind ?? "planned");
 const scannedBy = ({ plan }) => nodesOf(plan).flatMap((node) => node["Relation Name"] ?? []);
 
+/** Takes a snapshot, and in the long suite also runs the checks, and reads every endpoint that has an answer. */
+async function useStore(leafwatch, watched) {
+  const { api, context, ended } = leafwatch;
+  const worker = startWorker(context);
+  try {
+    const { id } = await leafwatch.add(watched.connection);
+    await leafwatch.snapshot(id);
+    await leafwatch.indexes(id);
+    if (!IS_LONG) return;
+    await watched.query("CREATE INDEX twin ON t1 (k)");
+    await leafwatch.snapshot(id);
+    const [index] = await leafwatch.indexes(id);
+    for (const [name, { method, path, query, body }] of Object.entries(ENDPOINTS)) {
+      const startsRun = method === "POST" && name.startsWith("request");
+      if (!startsRun && (method !== "GET" || /events|live/.test(path))) continue;
+      const input = (query ?? body)?.safeParse({}).data;
+      const ids = path.includes("{id}") ? [path.includes("/indexes/") ? index.id : id] : [];
+      // Some have nothing with that id, or need an input.
+      const answer = await api[name](...ids, input).catch(() => null);
+      if (startsRun && answer?.kind) await ended(answer.id);
+    }
+    await pruneIfDue(context);
+  } finally {
+    await worker.stop();
+  }
+}
+
 for (const major of MAJORS)
   describe(`on ${major}`, tagsOf(major), () => {
     let server, reader;
@@ -71,14 +112,57 @@ for (const major of MAJORS)
       await server.query(linesOf(WITH_LITERALS).join(";"));
       const recorded = await recordedStatements(server);
       expect(recorded).toHaveLength(linesOf(WITH_LITERALS).length);
-      expect(await unplannedOf(reader, [...recorded, ...linesOf(WITH_LITERALS), ...linesOf(WITH_PARAMETERS)])).toEqual([]);
+      expect(
+        await unplannedOf(reader, [...recorded, ...linesOf(WITH_LITERALS), ...linesOf(WITH_PARAMETERS)]),
+      ).toEqual([]);
 
-      const entries = () => server.query("SELECT query FROM pg_stat_statements WHERE userid = 'reader'::regrole ORDER BY 1");
+      const entries = () =>
+        server.query("SELECT query FROM pg_stat_statements WHERE userid = 'reader'::regrole ORDER BY 1");
       const before = await entries();
-      const others = ["SELECT born FROM users WHERE id > $1", "SELECT nothing FROM users", "SELECT nothing($1)"];
+      const others = [
+        "SELECT born FROM users WHERE id > $1",
+        "SELECT nothing FROM users",
+        "SELECT nothing($1)",
+      ];
       expect(reasonsOf(await plan(reader, others))).toEqual(["planned", "missing", "types"]);
       expect(await entries()).toEqual(before);
       expect(await readFile(server.logFile, "utf8")).not.toContain("ERROR");
+    });
+
+    test("all 22 queries of TPC-H are planned", async () => {
+      const tables = Object.entries(TPCH_TABLES).map(
+        ([name, [, columns]]) => `CREATE TABLE tpch.${name} (${columns});`,
+      );
+      await server.query(`CREATE SCHEMA tpch; ${tables.join("")} CREATE ROLE analyst; ALTER ROLE analyst SET search_path = tpch;
+        GRANT USAGE ON SCHEMA tpch TO analyst; SELECT pg_stat_statements_reset()`);
+      await server.query(
+        `SET search_path = tpch; ${roundsOf(tpch)[0]
+          .map(({ sql }) => sql)
+          .join(";")}`,
+      );
+      const statements = (await recordedStatements(server)).map((text) => ({ text, roles: ["analyst"] }));
+      expect(reasonsOf(await plan(reader, statements))).toEqual(Array(22).fill("planned"));
+      await server.query("DROP SCHEMA tpch CASCADE");
+    });
+
+    test("95% of what Prisma and our own store send is planned", {
+      tags: major === NEWEST_MAJOR ? [] : ["long"],
+    }, async () => {
+      const store = await server.createDatabase();
+      await store.query("CREATE EXTENSION pg_stat_statements");
+      const leafwatch = await openLeafwatch(server, { databaseUrl: store.url });
+      onTestFinished(leafwatch.close);
+      await useStore(leafwatch, await smallDatabase(server, 1));
+      const texts = await recordedStatements(store);
+      const unplanned = await unplannedOf({ ...reader, database: store.connection.database }, texts);
+      console.log(
+        major,
+        texts.length,
+        unplanned.length,
+        unplanned.map((t) => t.replace(/\s+/g, " ").slice(0, 900)).join("\n"),
+      ); // TEMP
+      expect(texts.length).toBeGreaterThan(IS_LONG ? 150 : 50);
+      expect(unplanned.length, unplanned.join("\n")).toBeLessThanOrEqual(0.05 * texts.length);
     });
 
     test("a write is planned as what it reads, and is known for what it writes", async () => {
@@ -91,13 +175,33 @@ for (const major of MAJORS)
         "SELECT * FROM events WHERE day = $1",
       ]);
       const summary = ({ writes, indexes }) => [
-        ...writes.map(({ kind, table, columns }) => `${kind} ${table.schema}.${table.name} ${columns}`.trim()).sort(),
+        ...writes
+          .map(({ kind, table, columns }) => `${kind} ${table.schema}.${table.name} ${columns}`.trim())
+          .sort(),
         ...indexes.map(({ table, name }) => `${name} on ${table}`).sort(),
       ];
-      expect(summary(update)).toEqual(["update public.orders note,total", "orders_user on orders", "users_email_key on users"]);
-      expect(summary(upsert)).toEqual(["insert public.users", "update public.users seen", "users_email_key on users"]);
-      expect(summary(hidden)).toEqual(["delete public.orders", "update public.users doc", "orders_pkey on orders", "users_pkey on users"]);
-      expect(summary(merge)).toEqual(["delete public.orders", "insert public.orders", "update public.orders total", "orders_pkey on orders"]);
+      expect(summary(update)).toEqual([
+        "update public.orders note,total",
+        "orders_user on orders",
+        "users_email_key on users",
+      ]);
+      expect(summary(upsert)).toEqual([
+        "insert public.users",
+        "update public.users seen",
+        "users_email_key on users",
+      ]);
+      expect(summary(hidden)).toEqual([
+        "delete public.orders",
+        "update public.users doc",
+        "orders_pkey on orders",
+        "users_pkey on users",
+      ]);
+      expect(summary(merge)).toEqual([
+        "delete public.orders",
+        "insert public.orders",
+        "update public.orders total",
+        "orders_pkey on orders",
+      ]);
       expect(scannedBy(partitioned)).toEqual(["events_old", "events_new"]);
     });
 
@@ -106,7 +210,9 @@ for (const major of MAJORS)
         CREATE TABLE a.twice (k int); CREATE TABLE "B b".twice (k int); CREATE TABLE a.once (k int); CREATE TABLE a.orders (id int);
         CREATE TABLE a.copied (k int); CREATE TABLE copied (k int, own int); ALTER ROLE tenant SET search_path = "B b", public;
         ${"SELECT FROM a.copied;".repeat(10)}`);
-      await expect.poll(() => server.query("SELECT pg_stat_get_numscans('a.copied'::regclass)::int AS n"), PATIENTLY).toEqual([{ n: 10 }]);
+      await expect
+        .poll(() => server.query("SELECT pg_stat_get_numscans('a.copied'::regclass)::int AS n"), PATIENTLY)
+        .toEqual([{ n: 10 }]);
       const outcomes = await plan(reader, [
         { text: "TABLE twice", roles: ["tenant"] },
         ...["TABLE twice", "TABLE once", "TABLE once UNION TABLE twice", "SELECT id FROM orders"],
@@ -132,13 +238,26 @@ for (const major of MAJORS)
         RESET ROLE; CREATE FUNCTION trusted() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN trap(2); END $$;
         CREATE FOREIGN DATA WRAPPER w; CREATE SERVER s FOREIGN DATA WRAPPER w; CREATE FOREIGN TABLE far (k int) SERVER s`);
       const refused = [
-        ...["SELECT FROM users WHERE id = tenant()", "SELECT FROM users WHERE id = trusted()", "SELECT u.inlined FROM users u"],
-        ...["TABLE outer_view", "TABLE by_xml", "TABLE parent", "SELECT $1::checked", "SELECT $1::noisy[]", "SELECT ### id FROM users"],
+        ...[
+          "SELECT FROM users WHERE id = tenant()",
+          "SELECT FROM users WHERE id = trusted()",
+          "SELECT u.inlined FROM users u",
+        ],
+        ...[
+          "TABLE outer_view",
+          "TABLE by_xml",
+          "TABLE parent",
+          "SELECT $1::checked",
+          "SELECT $1::noisy[]",
+          "SELECT ### id FROM users",
+        ],
         "SELECT trap(k) FROM (SELECT pg_backend_pid() AS k) s",
       ];
       const harmless = ["SELECT work($1)", "SELECT FROM users WHERE trap(id) = trap($1)"];
       for (const connection of [reader, server.connection])
-        expect(reasonsOf(await plan(connection, [...refused, ...harmless, "TABLE far", "TABLE secured"]))).toEqual([
+        expect(
+          reasonsOf(await plan(connection, [...refused, ...harmless, "TABLE far", "TABLE secured"])),
+        ).toEqual([
           ...refused.map(() => "untrusted-code"),
           ...["planned", "planned", "foreign-table", connection === reader ? "row-security" : "planned"],
         ]);
@@ -158,23 +277,36 @@ for (const major of MAJORS)
 
     test("planning scans no index, or says exactly which", async () => {
       const scansOf = (texts, context) =>
-        withPlanningContext(reader, async (whole) => {
-          // The session's own counts are the only ones that are never late.
-          const { session } = whole;
-          let made = 0;
-          const count = "(SELECT sum(pg_stat_get_xact_numscans(indexrelid))::int FROM pg_index WHERE indexrelid >= 16384)";
-          const read = async ({ text }, timeoutMs) => {
-            if (!text.includes("$batch$")) return session.read({ text }, timeoutMs);
-            const counted = `SELECT set_config('test.before', ${count}::text, true); ${text}, ${count} - current_setting('test.before')::int AS made`;
-            const rows = await session.read({ text: counted }, timeoutMs);
-            made += rows[0].made;
-            return rows;
-          };
-          const outcomes = await planStatements({ ...whole, session: { read } }, texts.map((text) => ({ text, roles: [] })));
-          expect(reasonsOf(outcomes)).toEqual(texts.map(() => "planned"));
-          return made;
-        }, context);
-      expect(await scansOf(["SELECT * FROM orders o JOIN users u ON u.id = o.id", "SELECT * FROM orders WHERE placed > now()"])).toBe(0);
+        withPlanningContext(
+          reader,
+          async (whole) => {
+            // The session's own counts are the only ones that are never late.
+            const { session } = whole;
+            let made = 0;
+            const count =
+              "(SELECT sum(pg_stat_get_xact_numscans(indexrelid))::int FROM pg_index WHERE indexrelid >= 16384)";
+            const read = async ({ text }, timeoutMs) => {
+              if (!text.includes("$batch$")) return session.read({ text }, timeoutMs);
+              const counted = `SELECT set_config('test.before', ${count}::text, true); ${text}, ${count} - current_setting('test.before')::int AS made`;
+              const rows = await session.read({ text: counted }, timeoutMs);
+              made += rows[0].made;
+              return rows;
+            };
+            const outcomes = await planStatements(
+              { ...whole, session: { read } },
+              texts.map((text) => ({ text, roles: [] })),
+            );
+            expect(reasonsOf(outcomes)).toEqual(texts.map(() => "planned"));
+            return made;
+          },
+          context,
+        );
+      expect(
+        await scansOf([
+          "SELECT * FROM orders o JOIN users u ON u.id = o.id",
+          "SELECT * FROM orders WHERE placed > now()",
+        ]),
+      ).toBe(0);
       // A view's constant cannot be hidden from the planner.
       expect(await scansOf(["TABLE recent"])).toBe(OWN_SCAN_MULTIPLE);
       const written = [];
@@ -189,20 +321,35 @@ for (const major of MAJORS)
       const [pooler, locker] = [await startPgBouncer(reader), await server.connect()];
       onTestFinished(() => Promise.all([pooler.stop(), locker.end()]));
       await locker.query("BEGIN; LOCK events");
-      const texts = ["DELETE FROM events", "SELECT forbidden()", "SELECT cancelled()", "DROP TABLE users", "TABLE users"];
+      const texts = [
+        "DELETE FROM events",
+        "SELECT forbidden()",
+        "SELECT cancelled()",
+        "DROP TABLE users",
+        "TABLE users",
+      ];
       const outcomes = await plan(pooler.connection, texts);
       expect(reasonsOf(outcomes)).toEqual(["locked", "denied", "timeout", "unparsable", "planned"]);
       expect(outcomes[0].writes).toMatchObject([{ kind: "delete", table: { name: "events" } }]);
-      const client = await server.connect(pooler.connection);
-      const { rows } = await client.query(`SELECT (SELECT count(*)::int FROM pg_prepared_statements) AS prepared,
+      const client = await connect(pooler.connection);
+      const { rows } =
+        await client.query(`SELECT (SELECT count(*)::int FROM pg_prepared_statements) AS prepared,
         current_setting('enable_mergejoin') AS merges, current_setting('search_path') AS path`);
       await client.end();
       expect(rows).toEqual([{ prepared: 0, merges: "on", path: '"$user", public' }]);
-      expect(reasonsOf(await plan(reader, ["TABLE users"], { runBudget: { msLeft: 0 } }))).toEqual(["budget"]);
+      expect(reasonsOf(await plan(reader, ["TABLE users"], { runBudget: { msLeft: 0 } }))).toEqual([
+        "budget",
+      ]);
     });
 
-    test("a standby plans too, and few enough where each plan takes an entry in the view", { tags: ["long"] }, async () => {
-      const settings = { ...WITH_STATEMENTS, "pg_stat_statements.track": "all", "pg_stat_statements.max": "100" };
+    test("a standby plans too, and few enough where each plan takes an entry in the view", {
+      tags: ["long"],
+    }, async () => {
+      const settings = {
+        ...WITH_STATEMENTS,
+        "pg_stat_statements.track": "all",
+        "pg_stat_statements.max": "100",
+      };
       const standby = await startStandby(server, { settings });
       onTestFinished(standby.stop);
       const texts = Array.from({ length: 12 }, (_, at) => `UPDATE users u${at} SET doc = $1 WHERE id = $2`);

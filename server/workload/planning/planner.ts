@@ -93,8 +93,16 @@ export class Planner {
     });
     const paths = await readRolePaths(session, new Set(readable.map(({ role }) => role)));
     const named = readable.flatMap(({ parsed }) => relationsOf(parsed.trees));
-    const schemas = [...named.map(({ schemaname = "pg_catalog" }) => schemaname), ...[...paths.values()].flatMap(({ schemas }) => schemas)];
-    const catalog = await readRelations(session, capabilities, new Set(named.map(({ relname = "" }) => relname)), new Set(schemas));
+    const schemas = [
+      ...named.map(({ schemaname = "pg_catalog" }) => schemaname),
+      ...[...paths.values()].flatMap(({ schemas }) => schemas),
+    ];
+    const catalog = await readRelations(
+      session,
+      capabilities,
+      new Set(named.map(({ relname = "" }) => relname)),
+      new Set(schemas),
+    );
 
     const drafts: Draft[] = [];
     await this.#forEach(readable, ({ at, role, parsed }) => {
@@ -115,19 +123,41 @@ export class Planner {
     return drafts;
   }
 
-  #planned({ resolution, writes, arbiters }: Draft, { item, tree }: Prepared, plan: PlanNode, variant: number): PlannedStatement {
+  #planned(
+    { resolution, writes, arbiters }: Draft,
+    { item, tree }: Prepared,
+    plan: PlanNode,
+    variant: number,
+  ): PlannedStatement {
     const parameterTypes = item.variants[variant] ?? [];
     const scanned = indexesOf(plan);
-    const isScanned = (index: UsedIndex): boolean => scanned.some(({ schema, name }) => schema === index.schema && name === index.name);
+    const isScanned = (index: UsedIndex): boolean =>
+      scanned.some(({ schema, name }) => schema === index.schema && name === index.name);
     return {
-      ...{ isPlanned: true, text: item.text, tree, searchPath: resolution.searchPath, parameterTypes, plan, writes },
-      relations: [...new Set(resolution.relations.values())].map(({ oid, schema, name }) => ({ oid, schema, name })),
+      ...{
+        isPlanned: true,
+        text: item.text,
+        tree,
+        searchPath: resolution.searchPath,
+        parameterTypes,
+        plan,
+        writes,
+      },
+      relations: [...new Set(resolution.relations.values())].map(({ oid, schema, name }) => ({
+        oid,
+        schema,
+        name,
+      })),
       indexes: [...scanned, ...arbiters.filter((index) => !isScanned(index))],
     };
   }
 
   /** Answers with those whose types the server objected to, and its complaint about each. */
-  async #try(sender: Sender, drafts: [Draft, complaint?: string][], outcomes: PlanOutcome[]): Promise<[Draft, string][]> {
+  async #try(
+    sender: Sender,
+    drafts: [Draft, complaint?: string][],
+    outcomes: PlanOutcome[],
+  ): Promise<[Draft, string][]> {
     const jobs: (Job & Prepared & { draft: Draft })[] = [];
     await this.#forEach(drafts, ([draft, complaint]) => {
       const prepared = prepare(this.#parse, draft.selectText, draft.resolution, complaint);
@@ -159,7 +189,11 @@ export class Planner {
     const outcomes: PlanOutcome[] = statements.map(() => notPlanned(this.#sender ? "budget" : "no-plpgsql"));
     if (!this.#sender || statements.length === 0) return outcomes;
     const drafts = await this.#draft(statements, outcomes);
-    const complaints = await this.#try(this.#sender, drafts.map((draft) => [draft]), outcomes);
+    const complaints = await this.#try(
+      this.#sender,
+      drafts.map((draft) => [draft]),
+      outcomes,
+    );
     await this.#try(this.#sender, complaints, outcomes);
     return outcomes;
   }
@@ -181,7 +215,10 @@ export class Planner {
 }
 
 /** For the database that the session is in. When the work is done, the planner's own index scans are accounted for. */
-export async function withPlanner<Result>(context: PlanningContext, work: (planner: Planner) => Promise<Result>): Promise<Result> {
+export async function withPlanner<Result>(
+  context: PlanningContext,
+  work: (planner: Planner) => Promise<Result>,
+): Promise<Result> {
   const tracking = await readTracking(context.session);
   const sender = tracking && new Sender(context, await Guard.read(context.session), tracking);
   try {
@@ -191,6 +228,9 @@ export async function withPlanner<Result>(context: PlanningContext, work: (plann
   }
 }
 
-export function planStatements(context: PlanningContext, statements: readonly StatementToPlan[]): Promise<PlanOutcome[]> {
+export function planStatements(
+  context: PlanningContext,
+  statements: readonly StatementToPlan[],
+): Promise<PlanOutcome[]> {
   return withPlanner(context, (planner) => planner.plan(statements));
 }

@@ -59,14 +59,18 @@ function columnTypesOf({ relations }: Resolution): ColumnTypes {
 function namesIndexedTime({ trees }: Parsed, { relations }: Resolution): boolean {
   const named = new Set(findAll("ColumnRef", trees).map(({ fields }) => lastNameOf(fields)));
   return [...relations.values()].some(({ columns }) =>
-    columns.some(({ name, type, leadsBtree }) => leadsBtree && named.has(name) && /^(date|timestamp)/.test(type[1])),
+    columns.some(
+      ({ name, type, leadsBtree }) => leadsBtree && named.has(name) && /^(date|timestamp)/.test(type[1]),
+    ),
   );
 }
 
 /** The planner reads an index's ends only to compare with a constant, or for the merge join that a FULL JOIN may need. */
 function mayReadIndexEnds(tree: SelectStmt, { relations }: Resolution): boolean {
   return (
-    [...relations.values()].some(({ kind, hasChildren, hasPartialIndex }) => kind === "v" || hasChildren || hasPartialIndex) ||
+    [...relations.values()].some(
+      ({ kind, hasChildren, hasPartialIndex }) => kind === "v" || hasChildren || hasPartialIndex,
+    ) ||
     findAll("FuncCall", tree).some(({ args, agg_star }) => !args && !agg_star) ||
     findAll("JoinExpr", tree).some(({ jointype }) => jointype === "JOIN_FULL") ||
     findAll("SQLValueFunction", tree).length + findAll("RangeFunction", tree).length > 0
@@ -100,9 +104,14 @@ export function prepare(
   if (findAll("ParamRef", tree).some(({ number = 0 }) => number > MOST_PARAMETERS)) return "too-large";
 
   const variants = parameterTypes(parsed.trees, columnTypesOf(resolution), complaint);
-  const nameOf = ({ schemaname, relname = "" }: RangeVar): string => identifier(...(schemaname ? [schemaname] : []), relname).text;
+  const nameOf = ({ schemaname, relname = "" }: RangeVar): string =>
+    identifier(...(schemaname ? [schemaname] : []), relname).text;
   const read = new Set(relationsOf(tree).map(nameOf));
-  const oids = new Map([...resolution.relations].map(([name, { oid }]) => [nameOf(name), oid] as const).filter(([name]) => read.has(name)));
+  const oids = new Map(
+    [...resolution.relations]
+      .map(([name, { oid }]) => [nameOf(name), oid] as const)
+      .filter(([name]) => read.has(name)),
+  );
   const item = {
     text,
     searchPath: [...resolution.searchPath.map((schema) => identifier(schema).text), "pg_temp"].join(", "),

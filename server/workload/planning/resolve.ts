@@ -31,7 +31,9 @@ function isRival(other: Relation, found: Relation, columns: string[]): boolean {
 function schemasHolding(missing: Relation[][]): string[] | "missing" | "ambiguous" {
   if (missing.some(({ length }) => length === 0)) return "missing";
   const schemas = [...new Set(missing.flat().map(({ schema }) => schema))];
-  const complete = schemas.filter((schema) => missing.every((namesakes) => namesakes.some((one) => one.schema === schema)));
+  const complete = schemas.filter((schema) =>
+    missing.every((namesakes) => namesakes.some((one) => one.schema === schema)),
+  );
   if (complete.length === 1) return complete;
   return missing.every(({ length }) => length === 1) ? schemas : "ambiguous";
 }
@@ -44,7 +46,8 @@ export function resolveNames(
   const named = relationsOf(tree);
   const ctes = new Set(findAll("CommonTableExpr", tree).map(({ ctename }) => ctename));
   const targets = new Set(writeNodesOf(tree).map(({ statement }) => statement.relation));
-  const mayBeCte = (name: RangeVar): boolean => !name.schemaname && ctes.has(name.relname) && !targets.has(name);
+  const mayBeCte = (name: RangeVar): boolean =>
+    !name.schemaname && ctes.has(name.relname) && !targets.has(name);
   const usable = ({ relname = "" }: RangeVar): Relation[] =>
     (catalog.get(relname) ?? []).filter(({ schema }) => role.usableSchemas.has(schema));
   const find = ({ schemaname, relname = "" }: RangeVar, path: string[]): Relation | undefined =>

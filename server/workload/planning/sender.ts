@@ -4,7 +4,14 @@ import { isStatementError, type Session } from "../../platform/connections/sessi
 import { countsNestedAsTopLevel } from "../../platform/model/versions.ts";
 import type { RunBudget } from "../../runs/budget.ts";
 import type { ServerFacts } from "../../sources/rows/model.ts";
-import { explainBatch, type Hypothesis, type Item, type ItemResult, type ScanCount, type Tracking } from "./explain.ts";
+import {
+  explainBatch,
+  type Hypothesis,
+  type Item,
+  type ItemResult,
+  type ScanCount,
+  type Tracking,
+} from "./explain.ts";
 import { Guard, type Subject } from "./guard.ts";
 import type { UnplannedKind } from "./model.ts";
 
@@ -49,13 +56,18 @@ export class Sender {
   readonly #scanners = new Map<Job, number>();
   #guard: Guard;
 
-  constructor(context: PlanningContext, guard: Guard, { hidesScans, track, tracksUtility, mostEntries }: Tracking) {
+  constructor(
+    context: PlanningContext,
+    guard: Guard,
+    { hidesScans, track, tracksUtility, mostEntries }: Tracking,
+  ) {
     const { capabilities } = context;
     this.#context = context;
     this.#guard = guard;
     this.#countsScans = !hidesScans && !isUnread(capabilities, "bufferCounts");
     const isRecorded =
-      track === "all" || (track === "top" && tracksUtility === "off" && countsNestedAsTopLevel(capabilities.versionNumber));
+      track === "all" ||
+      (track === "top" && tracksUtility === "off" && countsNestedAsTopLevel(capabilities.versionNumber));
     this.#mostEntries = isRecorded ? MOST_ENTRIES_SHARE * Number(mostEntries) : Number.POSITIVE_INFINITY;
   }
 
@@ -71,7 +83,9 @@ export class Sender {
     const made = (after ?? []).flatMap((count) => {
       const last = before?.find(({ schema, name }) => schema === count.schema && name === count.name);
       const scanCount = count.scanCount - (last?.scanCount ?? 0);
-      return scanCount > 0 ? { ...count, scanCount, entriesRead: count.entriesRead - (last?.entriesRead ?? 0) } : [];
+      return scanCount > 0
+        ? { ...count, scanCount, entriesRead: count.entriesRead - (last?.entriesRead ?? 0) }
+        : [];
     });
     this.#ownScans.push(...made);
     if (made.length > 0) this.#scanners.set(job, (this.#scanners.get(job) ?? 0) + 1);
@@ -91,15 +105,20 @@ export class Sender {
         sent.results[next] = refusal ?? "budget";
         if (refusal) continue;
         batch.push({ job, at: next });
-        characters += job.item.text.length + 8 * job.item.variants.length * (job.item.variants[0]?.length ?? 0);
+        characters +=
+          job.item.text.length + 8 * job.item.variants.length * (job.item.variants[0]?.length ?? 0);
       }
       const [first] = batch;
       if (!first) continue;
-      const items = batch.map(({ job: { item } }) => ({ ...item, countsScans: item.countsScans && this.#countsScans }));
+      const items = batch.map(({ job: { item } }) => ({
+        ...item,
+        countsScans: item.countsScans && this.#countsScans,
+      }));
       try {
         const answer = await explainBatch(session, this.#guard.version, items, hypothesis);
         staleCount = answer.isStale ? staleCount + 1 : 0;
-        if (staleCount > MOST_STALE_BATCHES) return { ...sent, results: sent.results.fill("failed", first.at) };
+        if (staleCount > MOST_STALE_BATCHES)
+          return { ...sent, results: sent.results.fill("failed", first.at) };
         if (answer.isStale) this.#guard = await Guard.read(session);
         for (const [place, { job, at }] of batch.entries()) {
           const result = answer.results[place];

@@ -38,10 +38,16 @@ export function typeName(names: string[], isArray: boolean): string {
 export function outputsOf(select: SelectStmt | undefined): OutputColumn[] {
   const rows = select?.valuesLists?.map((row) => as("List", row)?.items ?? []);
   if (rows)
-    return (rows[0] ?? []).map((_, at) => ({ name: `column${at + 1}`, values: rows.flatMap((row) => row[at] ?? []) }));
+    return (rows[0] ?? []).map((_, at) => ({
+      name: `column${at + 1}`,
+      values: rows.flatMap((row) => row[at] ?? []),
+    }));
   if (select?.larg) {
     const right = outputsOf(select.rarg);
-    return outputsOf(select.larg).map(({ name, values }, at) => ({ name, values: [...values, ...(right[at]?.values ?? [])] }));
+    return outputsOf(select.larg).map(({ name, values }, at) => ({
+      name,
+      values: [...values, ...(right[at]?.values ?? [])],
+    }));
   }
   return (select?.targetList ?? []).map((target) => {
     const { name, val } = as("ResTarget", target) ?? {};
@@ -52,7 +58,10 @@ export function outputsOf(select: SelectStmt | undefined): OutputColumn[] {
 /** The expressions whose common type is the node's own. */
 export function branchesOf(node: Node): Node[] | undefined {
   const [choice, call, link] = [as("CaseExpr", node), as("FuncCall", node), as("SubLink", node)];
-  if (choice) return [...(choice.args ?? []).map((arm) => as("CaseWhen", arm)?.result), choice.defresult].flatMap((arm) => arm ?? []);
+  if (choice)
+    return [...(choice.args ?? []).map((arm) => as("CaseWhen", arm)?.result), choice.defresult].flatMap(
+      (arm) => arm ?? [],
+    );
   if (call) return KEEPS_TYPE.test(lastNameOf(call.funcname)) ? call.args : undefined;
   if (link?.subLinkType === "EXPR_SUBLINK") return outputsOf(as("SelectStmt", link.subselect))[0]?.values;
   return (as("CoalesceExpr", node) ?? as("MinMaxExpr", node))?.args;
@@ -67,26 +76,37 @@ export class ExpressionTypes {
 
   constructor(tree: unknown, columnTypes: ColumnTypes) {
     this.#columnTypes = columnTypes;
-    for (const { alias, subquery } of findAll("RangeSubselect", tree)) this.#derive(alias, outputsOf(as("SelectStmt", subquery)));
+    for (const { alias, subquery } of findAll("RangeSubselect", tree))
+      this.#derive(alias, outputsOf(as("SelectStmt", subquery)));
     for (const { ctename, aliascolnames, ctequery } of findAll("CommonTableExpr", tree)) {
       const select = as("SelectStmt", ctequery);
       const isRecursive = findAll("RangeVar", select?.rarg).some(({ relname }) => relname === ctename);
-      this.#derive({ aliasname: ctename, colnames: aliascolnames }, outputsOf(isRecursive ? select?.larg : select));
+      this.#derive(
+        { aliasname: ctename, colnames: aliascolnames },
+        outputsOf(isRecursive ? select?.larg : select),
+      );
     }
     for (const { alias, functions } of findAll("RangeFunction", tree)) {
       const call = as("FuncCall", as("List", functions?.[0])?.items?.[0]);
       if (lastNameOf(call?.funcname) !== "unnest") continue;
       const name = alias?.aliasname ?? "unnest";
-      this.#derive(alias, (call?.args ?? []).map((array) => ({ name, values: [{ FuncCall: { ...call, args: [array] } }] })));
+      this.#derive(
+        alias,
+        (call?.args ?? []).map((array) => ({ name, values: [{ FuncCall: { ...call, args: [array] } }] })),
+      );
     }
-    for (const { alias, relname } of findAll("RangeVar", tree)) this.#ctesByAlias.set(alias?.aliasname, relname);
+    for (const { alias, relname } of findAll("RangeVar", tree))
+      this.#ctesByAlias.set(alias?.aliasname, relname);
   }
 
   #derive(alias: Alias | undefined, columns: OutputColumn[]): void {
     const names = namesOf(alias?.colnames);
     for (const [at, column] of columns.entries()) {
       const name = names[at] ?? column.name;
-      this.#derived.set(name, [...(this.#derived.get(name) ?? []), { table: alias?.aliasname, values: column.values }]);
+      this.#derived.set(name, [
+        ...(this.#derived.get(name) ?? []),
+        { table: alias?.aliasname, values: column.values },
+      ]);
     }
   }
 
@@ -96,7 +116,9 @@ export class ExpressionTypes {
     if (column === undefined) return branchesOf(node);
     if (this.#referencesLeft-- <= 0) return undefined;
     const tables = [table, this.#ctesByAlias.get(table)];
-    const derived = this.#derived.get(column)?.find((one) => table === undefined || tables.includes(one.table));
+    const derived = this.#derived
+      .get(column)
+      ?.find((one) => table === undefined || tables.includes(one.table));
     return this.#columnTypes(table, column) ?? derived?.values;
   }
 
@@ -113,11 +135,24 @@ export class ExpressionTypes {
 
   #type(node: Node | undefined): string | undefined {
     if (!node) return undefined;
-    const [cast, clock, operation] = [as("TypeCast", node)?.typeName, as("SQLValueFunction", node), as("A_Expr", node)];
+    const [cast, clock, operation] = [
+      as("TypeCast", node)?.typeName,
+      as("SQLValueFunction", node),
+      as("A_Expr", node),
+    ];
     if (cast) return typeName(namesOf(cast.names), cast.arrayBounds !== undefined);
-    if (clock) return clock.op === "SVFOP_CURRENT_DATE" ? "date" : /TIMESTAMP/.test(clock.op ?? "") ? "timestamptz" : undefined;
+    if (clock)
+      return clock.op === "SVFOP_CURRENT_DATE"
+        ? "date"
+        : /TIMESTAMP/.test(clock.op ?? "")
+          ? "timestamptz"
+          : undefined;
     if (operation) {
-      const [operator, left, right] = [lastNameOf(operation.name), this.#type(operation.lexpr), this.#type(operation.rexpr)];
+      const [operator, left, right] = [
+        lastNameOf(operation.name),
+        this.#type(operation.lexpr),
+        this.#type(operation.rexpr),
+      ];
       if (operator === "*" && right === "interval") return right;
       // Two times are an interval apart.
       return /^[-+*/]$/.test(operator) && !/^(date|timestamp)/.test(right ?? "") ? left : undefined;

@@ -79,7 +79,11 @@ export function hideClock({ trees, tokens, placeOf }: Parsed): void {
   });
 }
 
-function renumber({ tokens, placeOf }: Parsed, parameter: { number?: number; location?: number }, text: string): void {
+function renumber(
+  { tokens, placeOf }: Parsed,
+  parameter: { number?: number; location?: number },
+  text: string,
+): void {
   const token = tokens[placeOf(parameter.location)];
   if (token) token.text = text;
   parameter.number = Number(text.slice(1));
@@ -130,7 +134,8 @@ function matchKeys(parsed: Parsed, keys: (Node | undefined)[], clauses: unknown[
       if (!peers) return true;
       const turn = turns.get(peers) ?? 0;
       turns.set(peers, turn + 1);
-      const numbers = peers.find((peer) => peer.join() === numbersOf(node).join()) ?? peers[turn % peers.length];
+      const numbers =
+        peers.find((peer) => peer.join() === numbersOf(node).join()) ?? peers[turn % peers.length];
       for (const [at, parameter] of findAll("ParamRef", node).entries())
         renumber(parsed, parameter, numbers?.[at] ?? `$${parameter.number}`);
       return false;

@@ -14,7 +14,8 @@ const MOST_VARIANTS = 200;
 const COMPARISON = /^(=|<>|<|<=|>|>=|(NOT )?BETWEEN( SYMMETRIC)?)$/;
 const ARITHMETIC = /^[-+*/%^&|#]$|^(<<|>>)$/;
 /** Functions that take any type, and so tell the server nothing. */
-const TAKES_ANYTHING = /^(concat(_ws)?|format|count|num_(non)?nulls|to_jsonb?|array_agg|jsonb?_(build_\w+|(object_)?agg))$/;
+const TAKES_ANYTHING =
+  /^(concat(_ws)?|format|count|num_(non)?nulls|to_jsonb?|array_agg|jsonb?_(build_\w+|(object_)?agg))$/;
 const TAKES_NUMBERS = /^(sum|avg|abs|generate_series|round|trunc|mod)$/;
 const TAKES_ARRAY_FIRST = /^(unnest|cardinality|array_(length|upper|lower|to_string|to_json))$/;
 
@@ -35,17 +36,22 @@ class Chooser {
   constructor(tree: unknown, columnTypes: ColumnTypes) {
     this.#types = new ExpressionTypes(tree, columnTypes);
     // The first choice for a parameter holds, so the surest come first.
-    for (const { arg } of findAll("NullTest", tree)) if (as("ParamRef", arg)) this.#choose([arg], ["text"], "");
+    for (const { arg } of findAll("NullTest", tree))
+      if (as("ParamRef", arg)) this.#choose([arg], ["text"], "");
     walk(tree, (kind, fields) => this.#matchSiblings({ [kind]: fields } as Node));
     for (const select of findAll("SelectStmt", tree))
-      if (select.larg || select.valuesLists) for (const { values } of outputsOf(select)) this.#match(values, "UNION");
+      if (select.larg || select.valuesLists)
+        for (const { values } of outputsOf(select)) this.#match(values, "UNION");
     for (const operation of findAll("A_Expr", tree)) this.#chooseOperands(operation);
-    for (const { funcname, args = [] } of findAll("FuncCall", tree)) this.#chooseArguments(lastNameOf(funcname), args);
+    for (const { funcname, args = [] } of findAll("FuncCall", tree))
+      this.#chooseArguments(lastNameOf(funcname), args);
     walk(tree, (kind, fields) => this.#chooseRest({ [kind]: fields } as Node));
   }
 
   #choose(nodes: (Node | undefined)[], types: string[], owner: string): void {
-    const slots = nodes.flatMap((node) => this.#types.slotsOf(node) ?? []).filter(({ number }) => !this.#chosen.has(number));
+    const slots = nodes
+      .flatMap((node) => this.#types.slotsOf(node) ?? [])
+      .filter(({ number }) => !this.#chosen.has(number));
     for (const { number } of slots) this.#chosen.add(number);
     if (slots.length > 0) this.choices.push({ slots, types: [...new Set(types)], owner });
   }
@@ -65,22 +71,29 @@ class Chooser {
       const { kind, lexpr, rexpr } = operation;
       const operator = lastNameOf(operation.name);
       const elements = as("A_ArrayExpr", rexpr)?.elements;
-      if (elements && (kind === "AEXPR_OP_ANY" || kind === "AEXPR_OP_ALL")) this.#match([lexpr, ...elements], operator);
-      else if (COMPARISON.test(operator)) this.#match([lexpr, ...(as("List", rexpr)?.items ?? [rexpr])], operator, true);
+      if (elements && (kind === "AEXPR_OP_ANY" || kind === "AEXPR_OP_ALL"))
+        this.#match([lexpr, ...elements], operator);
+      else if (COMPARISON.test(operator))
+        this.#match([lexpr, ...(as("List", rexpr)?.items ?? [rexpr])], operator, true);
     }
     if (link?.testexpr) {
       const tested = as("RowExpr", link.testexpr)?.args ?? [link.testexpr];
-      for (const [at, { values }] of outputsOf(as("SelectStmt", link.subselect)).entries()) this.#match([tested[at], ...values], "=");
+      for (const [at, { values }] of outputsOf(as("SelectStmt", link.subselect)).entries())
+        this.#match([tested[at], ...values], "=");
     }
     this.#match(branchesOf(node) ?? [], "CASE", true);
     for (const condition of as("BoolExpr", node)?.args ?? [select?.whereClause])
       if (!as("ParamRef", condition)) this.#choose([condition], ["bool"], "");
-    for (const count of [select?.limitCount, select?.limitOffset]) if (!as("ParamRef", count)) this.#choose([count], ["int8"], "");
+    for (const count of [select?.limitCount, select?.limitOffset])
+      if (!as("ParamRef", count)) this.#choose([count], ["int8"], "");
   }
 
   #chooseOperands({ name, lexpr, rexpr }: A_Expr): void {
     const operator = lastNameOf(name);
-    for (const [side, other] of [[lexpr, rexpr], [rexpr, lexpr]]) {
+    for (const [side, other] of [
+      [lexpr, rexpr],
+      [rexpr, lexpr],
+    ]) {
       const otherType = this.#types.typeOf(other) ?? "";
       const elements = as("A_ArrayExpr", side)?.elements;
       if (elements && otherType.endsWith("[]")) this.#choose(elements, [otherType.slice(0, -2)], operator);
@@ -125,7 +138,9 @@ type Change = [choice: Choice, type: string][];
 /** All the choices of one owner together, and then each alone. */
 function changesOf(choices: Choice[]): Change[] {
   const owners = [...new Set(choices.map(({ owner }) => owner))];
-  const shared = owners.map((owner) => choices.filter((choice) => choice.owner === owner)).filter(({ length }) => length > 1);
+  const shared = owners
+    .map((owner) => choices.filter((choice) => choice.owner === owner))
+    .filter(({ length }) => length > 1);
   return [...shared, ...choices.map((choice) => [choice])].flatMap((some) =>
     (some[0]?.types.slice(1) ?? []).map((type) => some.map((choice): Change[number] => [choice, type])),
   );
@@ -141,16 +156,23 @@ export function parameterTypes(tree: unknown, columnTypes: ColumnTypes, complain
   const listWith = (change: Change): string[] => {
     // A number that the text skips needs a type too.
     const list = Array<string>(count).fill("text");
-    for (const [{ slots }, type] of [...choices.map((choice): Change[number] => [choice, choice.types[0] ?? INFERRED]), ...change])
-      for (const { number, isArray } of slots) list[number - 1] = isArray ? `${type === INFERRED ? "text" : type}[]` : type;
+    for (const [{ slots }, type] of [
+      ...choices.map((choice): Change[number] => [choice, choice.types[0] ?? INFERRED]),
+      ...change,
+    ])
+      for (const { number, isArray } of slots)
+        list[number - 1] = isArray ? `${type === INFERRED ? "text" : type}[]` : type;
     return list;
   };
   if (complaint === undefined) return [listWith([])];
   const isNamed = ({ owner }: Choice): boolean => owner !== "" && complaint.includes(owner);
   const isBare = ({ owner }: Choice): boolean => owner.startsWith("$");
-  const some = (test: (choice: Choice) => boolean): Change[] => changesOf(choices.filter(test).slice(0, MOST_VARIANTS));
+  const some = (test: (choice: Choice) => boolean): Change[] =>
+    changesOf(choices.filter(test).slice(0, MOST_VARIANTS));
   const [named, others] = [some(isNamed), some((choice) => !isNamed(choice) && !isBare(choice))];
-  const pairs = named.slice(0, 20).flatMap((one) => [...named, ...others].slice(0, 20).map((other) => [...one, ...other]));
+  const pairs = named
+    .slice(0, 20)
+    .flatMap((one) => [...named, ...others].slice(0, 20).map((other) => [...one, ...other]));
   const changes = [[], ...named, ...others, ...some(isBare).slice(0, 20), ...pairs];
   return changes.slice(0, MOST_VARIANTS).map(listWith);
 }

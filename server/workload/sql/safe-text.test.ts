@@ -7,10 +7,22 @@ test.each([
   ["SELECT a FROM t WHERE b = $1;", "SELECT a FROM t WHERE b = $1"],
   ["/* token=x */ SELECT 'é😀', \"é😀\" -- more\n, -1.5, $2", 'SELECT $3, "é😀" , $4, $2'],
   ["PREPARE p (int) AS UPDATE t SET a = 'x' WHERE b = $1", "UPDATE t SET a = $2 WHERE b = $1"],
-  ["SELECT a, 7 FROM t GROUP BY 1, ROLLUP (2) ORDER BY 1, a + 2 LIMIT 5", "SELECT a, $1 FROM t GROUP BY 1, ROLLUP (2) ORDER BY 1, a + $2 LIMIT $3"],
-  ["SELECT 1::numeric(3, 2), a::int[3], a[3], current_time(2)", "SELECT $1::numeric(3, 2), a::int[3], a[$2], current_time(2)"],
-  ["SELECT array_agg(a ORDER BY 4711), rank() OVER (ORDER BY 4711)", "SELECT array_agg(a ORDER BY $1), rank() OVER (ORDER BY $2)"],
-  ["SELECT true, NULL, a IS NULL, a IS TRUE, - (-(5)) LIMIT ALL", "SELECT $1, $2, a IS NULL, a IS TRUE, - (-($3)) LIMIT ALL"],
+  [
+    "SELECT a, 7 FROM t GROUP BY 1, ROLLUP (2) ORDER BY 1, a + 2 LIMIT 5",
+    "SELECT a, $1 FROM t GROUP BY 1, ROLLUP (2) ORDER BY 1, a + $2 LIMIT $3",
+  ],
+  [
+    "SELECT 1::numeric(3, 2), a::int[3], a[3], current_time(2)",
+    "SELECT $1::numeric(3, 2), a::int[3], a[$2], current_time(2)",
+  ],
+  [
+    "SELECT array_agg(a ORDER BY 4711), rank() OVER (ORDER BY 4711)",
+    "SELECT array_agg(a ORDER BY $1), rank() OVER (ORDER BY $2)",
+  ],
+  [
+    "SELECT true, NULL, a IS NULL, a IS TRUE, - (-(5)) LIMIT ALL",
+    "SELECT $1, $2, a IS NULL, a IS TRUE, - (-($3)) LIMIT ALL",
+  ],
   ["SELECT N'x', U&'!0061' UESCAPE '!', interval'1'day, date$7", "SELECT $8, $9, interval $10 day, date $7"],
   ["SELECT FROM t WHERE a IN ($1 /*, ... */)", "SELECT FROM t WHERE a IN ($1 /*, ... */)"],
 ])("%s", async (text, safe) => {
@@ -35,8 +47,16 @@ test.each([
 });
 
 test("a text that is cut off, too long or too deep is refused, and the parser works afterwards", async () => {
-  const texts = ["SELECT 'cut", "<insufficient privilege>", "", "SELECT \0", `SELECT '${"x".repeat(MOST_TEXT_BYTES)}'`,
-    `SELECT 1${"+1".repeat(2000)}`, `SELECT 1${"+1".repeat(50_000)}`, "SELECT 1"];
+  const texts = [
+    "SELECT 'cut",
+    "<insufficient privilege>",
+    "",
+    "SELECT \0",
+    `SELECT '${"x".repeat(MOST_TEXT_BYTES)}'`,
+    `SELECT 1${"+1".repeat(2000)}`,
+    `SELECT 1${"+1".repeat(50_000)}`,
+    "SELECT 1",
+  ];
   const refusals = [];
   for (const text of texts) refusals.push((await safeText(text)).refusal);
   expect(refusals).toEqual([...Array(4).fill("unparsable"), ...Array(3).fill("too-large"), null]);
@@ -48,8 +68,23 @@ test("no literal or comment survives, in any spelling or place, and cleaning aga
     noise.map((text) => `'${text.replaceAll("'", "''")}4711'`),
     noise.map((text) => `E'${text.replace(/['\\]/g, "\\$&")}4711'`),
     noise.map((text) => `$q$${text}4711$q$`),
-    fc.constantFrom("4711", "-4711", "- (4711)", "0.4711e3", "47114711471147114711", "x'4711'", "U&'4711'", "N'4711'"),
-    fc.constantFrom("'a'\n'4711'", "date '4711'", "interval '4711' day", "/* 4711 /* é */ */ a", "a -- 4711\n"),
+    fc.constantFrom(
+      "4711",
+      "-4711",
+      "- (4711)",
+      "0.4711e3",
+      "47114711471147114711",
+      "x'4711'",
+      "U&'4711'",
+      "N'4711'",
+    ),
+    fc.constantFrom(
+      "'a'\n'4711'",
+      "date '4711'",
+      "interval '4711' day",
+      "/* 4711 /* é */ */ a",
+      "a -- 4711\n",
+    ),
   );
   const template = fc.constantFrom(
     'SELECT ?, "😀é" FROM t WHERE a IN (?, ?) ORDER BY 1, f(?) LIMIT ?',

@@ -32,7 +32,9 @@ export function effectsOf({ kind, statement }: WriteNode): Effect[] {
   const does = (command: string): boolean => clauses.some(({ commandType }) => commandType === command);
   const assignments = [
     ...(statement.targetList ?? statement.onConflictClause?.targetList ?? []),
-    ...clauses.flatMap(({ commandType, targetList = [] }) => (commandType === "CMD_UPDATE" ? targetList : [])),
+    ...clauses.flatMap(({ commandType, targetList = [] }) =>
+      commandType === "CMD_UPDATE" ? targetList : [],
+    ),
   ];
   const columns = [...new Set(assignments.flatMap((target) => as("ResTarget", target)?.name ?? []))];
   const effects: Effect[] = [];
@@ -61,7 +63,8 @@ function subqueriesIn(tokens: Token[]): string[] {
     const query = textOf(tokens.slice(place, end + 1));
     if (tokens[place - 1]?.word === "exists") found.push(`EXISTS ${query}`);
     // After `(a, b) =` it has several columns.
-    else found.push(tokens[place - 2]?.word === ")" ? `(SELECT ROW(source.*) FROM ${query} AS source)` : query);
+    else
+      found.push(tokens[place - 2]?.word === ")" ? `(SELECT ROW(source.*) FROM ${query} AS source)` : query);
     place = end;
   }
   return found;
@@ -115,7 +118,12 @@ function mergedRows(clauses: Clauses, statement: WriteStatement, nameEnd: number
   return `${clauses.text(2, using)} ${join} JOIN ${clauses.text(using + 1, when)}`;
 }
 
-function selectFor(clauses: Clauses, { kind, statement }: WriteNode, nameEnd: number, isTable: boolean): string {
+function selectFor(
+  clauses: Clauses,
+  { kind, statement }: WriteNode,
+  nameEnd: number,
+  isTable: boolean,
+): string {
   const { tokens } = clauses;
   const { alias, relname = "", schemaname } = statement.relation;
   const target = identifier(alias?.aliasname ?? relname).text;
@@ -129,7 +137,9 @@ function selectFor(clauses: Clauses, { kind, statement }: WriteNode, nameEnd: nu
   if (kind === "InsertStmt") {
     const source = sourceOf(clauses, statement, nameEnd);
     const type = identifier(...(schemaname ? [schemaname] : []), relname).text;
-    return returned ? `SELECT ${returned} FROM (SELECT (NULL::${type}).* FROM (${source}) AS source) AS ${target}` : source;
+    return returned
+      ? `SELECT ${returned} FROM (SELECT (NULL::${type}).* FROM (${source}) AS source) AS ${target}`
+      : source;
   }
   if (kind === "MergeStmt") return `SELECT ${columns} FROM ${mergedRows(clauses, statement, nameEnd)}`;
   const where = Math.min(clauses.find(/^where /, nameEnd), returning);
@@ -137,7 +147,9 @@ function selectFor(clauses: Clauses, { kind, statement }: WriteNode, nameEnd: nu
   const set = kind === "UpdateStmt" ? clauses.find(/^set /, nameEnd) : others;
   const tables = [clauses.text(kind === "UpdateStmt" ? 1 : 2, set), clauses.text(others + 1, where)];
   const subqueries = subqueriesIn(tokens.slice(set, others));
-  const condition = as("CurrentOfExpr", statement.whereClause) ? "WHERE false" : clauses.text(where, returning);
+  const condition = as("CurrentOfExpr", statement.whereClause)
+    ? "WHERE false"
+    : clauses.text(where, returning);
   return `SELECT ${[columns, ...subqueries].join(", ")} FROM ${tables.filter(Boolean).join(", ")} ${condition}`;
 }
 
@@ -161,11 +173,16 @@ function mainStart(tokens: Token[]): number {
     const open = seek(tokens, body, ({ word }) => word === "(");
     place = closing(tokens, open) + 1;
   } while (tokens[place]?.word === ",");
-  return seek(tokens, place, ({ word }) => /^(select|insert|update|delete|merge|values|table|\()$/.test(word));
+  return seek(tokens, place, ({ word }) =>
+    /^(select|insert|update|delete|merge|values|table|\()$/.test(word),
+  );
 }
 
 /** Changes the tokens in place, and answers with the text. `isTable` is false for a view, which has no `ctid`. */
-export function asSelect({ trees, tokens, placeOf }: Parsed, isTable: (relation: RangeVar) => boolean): string {
+export function asSelect(
+  { trees, tokens, placeOf }: Parsed,
+  isTable: (relation: RangeVar) => boolean,
+): string {
   const readers = readersOf(trees[0]);
   const main = readers.length > 0 ? mainStart(tokens) : 0;
   for (const node of writeNodesOf(trees)) {
@@ -176,9 +193,15 @@ export function asSelect({ trees, tokens, placeOf }: Parsed, isTable: (relation:
     const depth = tokens[start]?.depth ?? 0;
     const end = seek(tokens, start, (token) => token.depth < depth);
     const nameEnd = name - start + (relation.catalogname ? 5 : relation.schemaname ? 3 : 1);
-    replace(tokens, start, end, selectFor(new Clauses(tokens.slice(start, end)), node, nameEnd, isTable(relation)));
+    replace(
+      tokens,
+      start,
+      end,
+      selectFor(new Clauses(tokens.slice(start, end)), node, nameEnd, isTable(relation)),
+    );
     // A write is never folded into the query that reads it.
-    if (depth > 0 && tokens[start - 2]?.word === "as") replace(tokens, start - 2, start - 1, "AS MATERIALIZED");
+    if (depth > 0 && tokens[start - 2]?.word === "as")
+      replace(tokens, start - 2, start - 1, "AS MATERIALIZED");
   }
   if (readers.length === 0) return textOf(tokens);
   return `${textOf(tokens.slice(0, main))} SELECT ${readers.join(", ")}, * FROM (${textOf(tokens.slice(main))}) AS main`;
