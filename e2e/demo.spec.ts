@@ -70,6 +70,11 @@ async function followTheAdvice(page: Screen, leafwatch: Product, serverId: numbe
   await page.goto(`${path}/advisor/statements?sort=calls&page=9`);
   await expect(rows(page, "Statements").first()).toContainText("FROM shipments");
   await audit(page, "statements");
+  const all = await afterSnapshot<StoredStatement>("statements?limit=100");
+  expect(
+    all.filter(({ roles }) => roles.some((role) => role !== "postgres")),
+    "Leafwatch's own",
+  ).toEqual([]);
 }
 
 test("the demo leads to a fix in three clicks, decays, proves a suggested index, and can be removed", async ({

@@ -44,16 +44,24 @@ export class ConnectionLost extends Problem {
   }
 }
 
-/** pg_stat_statements keeps each statement of a message apart, and from 18 drops a leading comment. So it also ends ours. */
+/** pg_stat_statements keeps each statement of a message apart, and from 18 drops a leading comment. So it also ends each of ours. */
 export const OWN_MARK = "/* leafwatch */";
+
+/** A semicolon, or what may hold one that ends no statement: a literal, a quoted name, a body or a comment. */
+const SEMICOLON_OR_QUOTED = /;|'[^']*'|"[^"]*"|(?<![\w$])(\$(?:[a-z_]\w*)?\$).*?\1|--[^\n]*|\/\*.*?\*\//gis;
+
+function withMarks({ text }: Sql): Sql {
+  return raw(
+    `${text.replace(SEMICOLON_OR_QUOTED, (found) => (found === ";" ? ` ${OWN_MARK};` : found))}\n${OWN_MARK}`,
+  );
+}
 
 /** The statements of one message share one transaction, so these settings end with it, even in a pooler. */
 function guarded(statement: Sql, timeoutMs: number): Sql {
   return sql`${raw(OWN_MARK)} SET TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY;
     SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL lock_timeout = ${LOCK_TIMEOUT_MS};
     SET LOCAL statement_timeout = ${timeoutMs}; SET LOCAL jit = off; SET LOCAL max_parallel_workers_per_gather = 0;
-    ${statement}
-    ${raw(OWN_MARK)}`;
+    ${withMarks(statement)}`;
 }
 
 /** Without it, the scan of a worker that was killed would run on to its end. */
