@@ -10,6 +10,7 @@ import { Fold } from "../ui/fold.tsx";
 import type { TermName } from "../ui/glossary.ts";
 import { Term } from "../ui/term.tsx";
 import { Age } from "../ui/time.tsx";
+import { advisorHref } from "../workload/workload-view.ts";
 import { FindingAdvice, FindingUndo } from "./finding-advice.tsx";
 import { SeverityStatus } from "./finding-badges.tsx";
 import { StateNote, Summary, Suspected } from "./finding-parts.tsx";
@@ -144,10 +145,16 @@ export function FindingCard({ finding, nowMs, showsIndex, isOwnPage }: FindingCa
             `${state === "waiting" ? "Found" : "Opened"} ${formatSpan(Math.max(0, nowMs - Date.parse(openedAt)))} ago. `}
           Evidence from <Age at={finding.observedAt} />.
           {!isClosed &&
+            kind !== "missing-index" &&
             finding.actions.length > 0 &&
             !finding.actions.some(({ operation }) => operation && finding.indexId !== null) &&
             " Leafwatch does not run these statements."}
         </p>
+        {kind === "missing-index" && !isClosed && (
+          <TextLink href={advisorHref(finding.serverId)}>
+            See the statements, or build it, in the Advisor
+          </TextLink>
+        )}
         {!isOwnPage && <TextLink href={`/findings/${id}`}>History of this finding</TextLink>}
       </div>
     </article>

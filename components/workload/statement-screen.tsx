@@ -58,7 +58,7 @@ function History({ points, from, nowMs }: StatementScreenProps): ReactNode {
     toMs: Math.max(nowMs, ...points.map(({ at }) => Date.parse(at))),
   };
   return (
-    <section aria-label="History" className="grid gap-3 md:grid-cols-2">
+    <section aria-label="History" className="grid gap-3 md:grid-cols-2 md:*:last:odd:col-span-2">
       {CHARTS.filter(({ read }) => points.some(read)).map(({ label, unit, read }) => (
         <Card key={label} title={label}>
           <TimeChart
@@ -119,8 +119,8 @@ export function StatementScreen(props: StatementScreenProps): ReactNode {
     <>
       <PageHeader
         trail={[...trail, { href: advisorHref(server.id), label: "Advisor" }]}
-        title={`Statement ${queryId}`}
-        subtitle={`In the database ${database}${roles.length > 0 ? `, run by ${formatNames(roles, 3)}` : ""}`}
+        title={`Statement ${id}`}
+        subtitle={`queryid ${queryId} in the database ${database}${roles.length > 0 ? `, run by ${formatNames(roles, 3)}` : ""}`}
         actions={<TimeRangePicker />}
       />
       <Verdict

@@ -114,7 +114,7 @@ function SuggestionBody({ suggestion }: { suggestion: StoredSuggestion }): React
         </ol>
       </div>
       <p className="flex flex-wrap gap-x-6 border-t px-4 py-1.5 text-muted text-xs leading-6">
-        <span className="grow">An arrow leads to the prediction, with all of the advice followed.</span>
+        <span className="grow">Figures are measured → predicted, with all of the advice followed.</span>
         <TextLink href={`/tables/${tableId}`}>Its table</TextLink>
         {findingId !== null && <TextLink href={`/findings/${findingId}`}>Its finding</TextLink>}
       </p>
@@ -122,9 +122,9 @@ function SuggestionBody({ suggestion }: { suggestion: StoredSuggestion }): React
   );
 }
 
-function summarize({ benefit, statements, sizeBytes }: StoredSuggestion): string {
+function summarize({ benefit, statements, sizeBytes, database }: StoredSuggestion): string {
   const saving = `Would save ${formatDuration(benefit.savedMs)} in ${formatCounted(statements.length, "statement")}`;
-  return [saving, sizeBytes !== null && formatBytes(sizeBytes), BASES[benefit.basis][0]]
+  return [database, saving, sizeBytes !== null && formatBytes(sizeBytes), BASES[benefit.basis][0]]
     .filter(Boolean)
     .join(" · ");
 }

@@ -83,6 +83,7 @@ async function setUp(superuser: Connection, onProgress: DemoOptions["onProgress"
   await withClient(superuser, async (admin) => {
     const lacks = async (sql: string, name: string): Promise<boolean> =>
       !(await admin.query(sql, [name])).rowCount;
+    await admin.query(UNTRACKED);
     await admin.query("SELECT pg_advisory_lock(hashtext('demo set-up'))");
     for (const role of [MONITOR_ROLE, OWNER_ROLE]) {
       const password = pg.escapeLiteral(loginOf(role, superuser).password);

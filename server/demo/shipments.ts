@@ -12,8 +12,7 @@ const TABLE = `
   SELECT n, abs(hashint4(n) % ${CUSTOMER_COUNT}), (ARRAY['post', 'courier', 'freight'])[1 + n % 3], md5(n::text),
     now() - n * interval '3 minutes'
   FROM generate_series(1, 120000) n;
-  ALTER TABLE shipments ADD PRIMARY KEY (id);
-  ANALYZE shipments`;
+  ALTER TABLE shipments ADD PRIMARY KEY (id)`;
 
 const SLOW_QUERY =
   "SELECT id, carrier, tracking_code, shipped_at FROM shipments WHERE customer_id = $1 ORDER BY shipped_at DESC LIMIT 10";
@@ -21,7 +20,9 @@ const SLOW_QUERY =
 /** Apart from the rest of the shop, since a demo that an earlier release made lacks only this. */
 export async function loadShipments(client: pg.Client): Promise<void> {
   const { rows } = await client.query("SELECT to_regclass('shipments') IS NULL AS is_missing");
-  if (rows[0].is_missing) await client.query(TABLE);
+  if (!rows[0].is_missing) return;
+  await client.query(TABLE);
+  await client.query("VACUUM ANALYZE shipments");
 }
 
 export async function lookUpShipments(client: pg.Client, step: number): Promise<void> {
