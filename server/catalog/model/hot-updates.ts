@@ -95,9 +95,10 @@ export interface UpdatedTable extends Pick<CatalogTable, "counters" | "fillFacto
   recentUpdates?: UpdateCounts & { since: string };
 }
 
-/** A reset empties the live count, and the catalog's is missing until the first VACUUM or ANALYZE. */
+/** The catalog's count, unless it is missing or far behind. A reset empties the live count, and a load can double it. */
 export function rowCountOf({ catalogRows, counters }: UpdatedTable): number {
-  return Math.max(catalogRows ?? 0, counters?.liveRows ?? 0);
+  const liveRows = counters?.liveRows ?? 0;
+  return liveRows > 3 * (catalogRows ?? 0) ? liveRows : (catalogRows ?? 0);
 }
 
 function updateCountsOf({ counters, recentUpdates }: UpdatedTable): UpdateCounts | null {

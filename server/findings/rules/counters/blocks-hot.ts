@@ -248,8 +248,8 @@ function explain({ updates }: Scene, { columns, isKnown, rivals, fellows }: Verd
   const which = isKnown
     ? `Statements set ${named}, which no needed index has.`
     : others.length > 0
-      ? `The counters do not say which. This index has ${named}, but the cause may as well be ${namesOf(others)}.`
-      : `This index has ${named}, and the table's other indexes are unique keys or allow HOT updates.`;
+      ? `The counters do not say which. This index is on ${named}, but the cause may as well be ${namesOf(others)}.`
+      : `This index is on ${named}. Apart from unique keys, no other index of the table can be the cause.`;
   return `${proof} ${which} An update that is not HOT writes a new entry to every index of the table.`;
 }
 
@@ -270,7 +270,7 @@ function raise(family: Family, scene: Scene, verdict: Verdict, advice: Advice): 
     severity: hasOthers ? "info" : "warning",
     isSuspected,
     mustPersist: false,
-    summary: `This index has had ${scans}, and ${hasOthers ? "may keep" : "keeps"} its table's updates from being HOT: ${formatShare(hotUpdateCount, updateCount)} of ${formatCount(updateCount)} were.`,
+    summary: `This index ${hasOthers ? "may keep" : "keeps"} updates from being HOT, and has had ${scans}. Of ${formatCount(updateCount)} updates of its table, ${formatShare(hotUpdateCount, updateCount)} were HOT.`,
     cause: explain(scene, verdict),
     causeKind: isKnown ? "updated-column" : hasOthers ? "several-suspects" : "only-suspect",
     evidence: evidence({

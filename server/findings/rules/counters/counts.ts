@@ -28,5 +28,5 @@ export function scanCountOf(family: Family): number | null {
 /** "in the last 3 d". */
 export function describeWindow(window: Pick<CounterWindow, "since" | "until">): string {
   const spanMs = windowMs(window);
-  return spanMs === null ? "since the counters began" : `in the last ${formatSpan(spanMs)}`;
+  return spanMs === null ? "since the counters began" : `in the last ${formatSpan(spanMs, Math.ceil)}`;
 }
