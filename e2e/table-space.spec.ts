@@ -42,11 +42,15 @@ test("a bloated table without an index is found, explained, and seen to shrink",
   await expect(region(page, "Where the space goes")).toContainText(/Free space3\.\d MB 80%/);
   await audit(page, "table with a finding");
 
+  await database.query("UPDATE log SET k = k WHERE k = 5; SELECT pg_stat_force_next_flush()");
   await database.query("VACUUM FULL log");
   await leafwatch.snapshot(id);
   await page.reload();
   await expect(verdict).toContainText("No open findings.");
   await expect(figures).toContainText(`Size${await sizeOfLog()}`);
+  await expect(region(page, "Scans and writes")).toContainText(
+    /100% of 1 update was HOT.*Sequential scans per minute/,
+  );
   const chart = region(page, "Size over time");
   await expect(chart).toContainText("Rewritten");
   const [before, after] = (await drawnSegments(chart)).flat();

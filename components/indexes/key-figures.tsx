@@ -46,13 +46,6 @@ function Bloat({ latest }: { latest: Measurement | null }): ReactNode {
   );
 }
 
-function weighWrites({ entriesWritten, scanCount, isWrittenUpperBound }: Usage): string | null {
-  if (!entriesWritten) return null;
-  if (scanCount === 0) return "For no index scans";
-  if (entriesWritten < scanCount) return "Fewer than its index scans";
-  return `${isWrittenUpperBound ? "At most" : "About"} ${formatCount(Math.round(entriesWritten / scanCount))} for each index scan`;
-}
-
 function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
   const scans = { label: "Index scans", term: "index scans" } as const;
   const last = { label: "Last used", term: "last used" } as const;
@@ -69,12 +62,6 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
   return (
     <>
       <Stat
-        label="Entries written"
-        term="entries written"
-        value={formatEntriesWritten(usage)}
-        note={weighWrites(usage)}
-      />
-      <Stat
         {...scans}
         value={
           scanCount < 1e7
@@ -83,6 +70,9 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
         }
         note={
           <>
+            {usage.entriesWritten !== null && (
+              <span className="block">Against {formatEntriesWritten(usage)} entries written</span>
+            )}
             Counted <Age at={observedAt} />
           </>
         }

@@ -11,7 +11,8 @@ import { Card, CardEmpty } from "../ui/card.tsx";
 function explainCause({ cause, fillFactorPercent }: TableUpdates): string {
   const lower = `Lower its fillfactor from ${fillFactorPercent}${fillFactorPercent > ROOMY_FILL_FACTOR_PERCENT ? ` to ${ROOMY_FILL_FACTOR_PERCENT} or less` : ""}`;
   if (cause === "full-pages") return ` The others found their page full. ${lower}, to leave room for them.`;
-  if (cause === "unclear") return ` Either the pages are full, or the updates change an indexed column. ${lower} to find out.`;
+  if (cause === "unclear")
+    return ` Either the pages are full, or the updates change an indexed column. ${lower} to find out.`;
   return cause ? " The updates change an indexed column." : "";
 }
 
@@ -40,16 +41,27 @@ function lengthMs({ since, until }: TableActivityPoint): number {
 function Charts({ points }: { points: TableActivityPoint[] }): ReactNode {
   const span = { fromMs: Date.parse(points[0]?.since ?? ""), toMs: Date.parse(points.at(-1)?.until ?? "") };
   const [unit, unitMs] = span.toMs - span.fromMs < 3 * HOUR_MS ? ["minute", HOUR_MS / 60] : ["hour", HOUR_MS];
-  const series = (read: (point: TableActivityPoint) => Pick<SeriesPoint, "value" | "second">): SeriesPoint[] =>
+  const series = (
+    read: (point: TableActivityPoint) => Pick<SeriesPoint, "value" | "second">,
+  ): SeriesPoint[] =>
     points.map((point) => ({
       ...{ atMs: Date.parse(point.until), startsSegment: false, ...read(point) },
       source: `Over ${formatSpan(lengthMs(point), Math.round)}`,
     }));
   // Rounded up, so that a rare scan does not read as none.
-  const rate = (count: Count, point: TableActivityPoint): number => Math.ceil((count(point) * unitMs) / lengthMs(point));
+  const rate = (count: Count, point: TableActivityPoint): number =>
+    Math.ceil((count(point) * unitMs) / lengthMs(point));
   const charts = RATES.map(({ label, count, second }) => ({
-    ...{ title: `${label} per ${unit}`, label, secondLabel: second?.label, unit: "count" as "count" | "percent" },
-    points: series((point) => ({ value: rate(count, point), second: second && { value: rate(second.count, point) } })),
+    ...{
+      title: `${label} per ${unit}`,
+      label,
+      secondLabel: second?.label,
+      unit: "count" as "count" | "percent",
+    },
+    points: series((point) => ({
+      value: rate(count, point),
+      second: second && { value: rate(second.count, point) },
+    })),
   }));
   if (points.some(({ updateCount }) => updateCount > 0))
     charts.push({
@@ -62,9 +74,12 @@ function Charts({ points }: { points: TableActivityPoint[] }): ReactNode {
     <div className="overflow-hidden rounded-b-xl border-t">
       <div className="-mt-px -ml-px flex flex-wrap">
         {charts.map(({ title, ...chart }) => (
-          <div key={title} className="flex min-w-0 grow basis-full flex-col border-t border-l sm:basis-1/2 xl:basis-1/4">
+          <div
+            key={title}
+            className="flex min-w-0 grow basis-full flex-col border-t border-l sm:basis-1/2 xl:basis-1/4"
+          >
             <h3 className="px-4 pt-3 font-medium text-sm">{title}</h3>
-            <TimeChart {...chart} span={span} marks={[]} heightPx={130} noteHeader="Counted" />
+            <TimeChart {...chart} span={span} marks={[]} heightPx={120} noteHeader="Counted" />
           </div>
         ))}
       </div>
@@ -72,7 +87,11 @@ function Charts({ points }: { points: TableActivityPoint[] }): ReactNode {
   );
 }
 
-export function TableActivity({ activity: { points, updates } }: { activity: TableActivityHistory }): ReactNode {
+export function TableActivity({
+  activity: { points, updates },
+}: {
+  activity: TableActivityHistory;
+}): ReactNode {
   if (points.length === 0 && !updates) return null;
   const isBusy = points.some((point) => RATES.some(({ count }) => count(point) > 0));
   const description = describeUpdates(updates);

@@ -63,14 +63,11 @@ export type NonHotCause = "indexed-column" | "full-pages" | "unclear";
  */
 function mustHaveFoundRoom(facts: UpdateFacts): boolean {
   const { updateCount, hotUpdateCount, fillFactorPercent, rowCount, indexScanCount, commitCount } = facts;
-  if (hotUpdateCount > 0.02 * updateCount) return false;
+  if (fillFactorPercent <= ROOMY_FILL_FACTOR_PERCENT) return hotUpdateCount <= 0.02 * updateCount;
   const areSmall =
     2 * Math.min(indexScanCount, commitCount ?? 0) >= updateCount && 10 * updateCount >= rowCount;
-  return (
-    fillFactorPercent <= ROOMY_FILL_FACTOR_PERCENT ||
-    areSmall ||
-    (hotUpdateCount === 0 && updateCount >= 3 * rowCount)
-  );
+  // Updates in bulk leave only a handful of HOT ones, however large the table is.
+  return hotUpdateCount === 0 && (areSmall || updateCount >= 3 * rowCount);
 }
 
 /** Null if the updates are few, or often HOT. One that stays on its page and is not HOT has changed an indexed column. */
