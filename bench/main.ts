@@ -3,7 +3,7 @@ import { Argument, Command, InvalidArgumentError } from "commander";
 import { describeError } from "../server/platform/model/problem.ts";
 import { accuracy } from "./accuracy.ts";
 import { bestSetCommand, loadCommand } from "./advisor/commands.ts";
-import { advisor, advisorPeer } from "./advisor/report.ts";
+import { advisor, advisorPeer, advisorScale } from "./advisor/report.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { btreeSpeed } from "./btree-speed.ts";
 import { forecast } from "./forecast.ts";
@@ -24,6 +24,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   integrity,
   advisor,
   "advisor-peer": advisorPeer,
+  "advisor-scale": advisorScale,
   prefetch,
   range: rangePrefetching,
   "self-check": selfCheck,

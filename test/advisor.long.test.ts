@@ -3,13 +3,13 @@ import { TARGETS, tryAdvice } from "../bench/advisor/compare.ts";
 import { withManagedServer } from "../bench/advisor/databases.ts";
 import { BEST_SETS } from "../bench/advisor/sets.ts";
 import { WORKLOAD_NAMES, WORKLOADS } from "../bench/advisor/workloads/list.ts";
-import { findGenerator } from "../bench/advisor/workloads/tpch.ts";
+import { findGenerator, NO_GENERATOR } from "../bench/advisor/workloads/tpch.ts";
 
 /** A small table, a rare query, and the columns whose updates are HOT. */
-const UNDESERVING = /countries|customers .*phone|last_seen_at|used_bytes|viewCount/;
+const UNDESERVING = /countries|customers .*phone|last_seen_at|used_bytes/;
 
 test.for(WORKLOAD_NAMES)("the advice for %s is near the best set, and is final", async (name, { skip }) => {
-  if (name === "tpch" && !findGenerator()) skip("It needs tpchgen-cli on PATH.");
+  if (name === "tpch" && !findGenerator()) skip(NO_GENERATOR);
   const { none, advice, best, suggestedAgain, objections } = await withManagedServer((server) =>
     tryAdvice(server, WORKLOADS[name], BEST_SETS[name]),
   );

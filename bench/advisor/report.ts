@@ -75,8 +75,6 @@ export const advisor: Benchmark = ({ onProgress }) =>
       );
       verdicts.push(verdictRow(title, trial));
     }
-    onProgress(`advisor: ${formatCount(TABLE_COUNT)} tables`);
-    const { few, many } = await measureScale(server);
     return [
       "### The advice, built for real",
       markdownTable(HEADING, rows),
@@ -90,6 +88,15 @@ export const advisor: Benchmark = ({ onProgress }) =>
         ],
         verdicts,
       ),
+      await describeServer(server),
+    ].join("\n\n");
+  });
+
+export const advisorScale: Benchmark = ({ onProgress }) =>
+  withManagedServer(async (server) => {
+    onProgress(`advisor-scale: ${formatCount(TABLE_COUNT)} tables`);
+    const { few, many } = await measureScale(server);
+    return [
       `### \`advise\` on ${formatCount(TABLE_COUNT)} tables`,
       markdownTable(["Statements", "Not planned", "Suggestions", "Time"], [few, many].map(scaleRow)),
       `Time for ten times the statements (at most ${TARGETS.scaleRatio}×): ${judge(many.durationMs / few.durationMs, TARGETS.scaleRatio)}.`,

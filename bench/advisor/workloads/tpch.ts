@@ -46,14 +46,14 @@ export const TABLES: Record<string, [key: string, columns: string]> = {
   ],
 };
 
+export const NO_GENERATOR =
+  "The TPC-H workload needs tpchgen-cli on PATH. Install it with `pipx install tpchgen-cli==4.0.0`.";
+
 export const findGenerator = (): string | null => findProgram("tpchgen-cli");
 
 async function load(client: pg.Client): Promise<void> {
   const generator = findGenerator();
-  if (!generator)
-    throw new Error(
-      "The TPC-H workload needs tpchgen-cli on PATH. Install it with `pip install tpchgen-cli`.",
-    );
+  if (!generator) throw new Error(NO_GENERATOR);
   const folder = await createScratchFolder();
   try {
     await runProgram(generator, ["csv", `--scale-factor=${SCALE_FACTOR}`, `--output-dir=${folder.path}`]);
