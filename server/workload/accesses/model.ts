@@ -15,8 +15,6 @@ export interface Partner {
   aliases: string[];
   access: Access | null;
   value: Value | null;
-  /** The plan does not have this condition, but it follows from two that it has. */
-  isImplied: boolean;
 }
 
 export interface Condition {

@@ -125,7 +125,7 @@ class PlanReader {
       return !place || isWithin(place, level);
     };
     const kind = aliases.some(isInside) ? "join" : "outer";
-    return { kind, aliases, access: other, value: other && this.#toValue(node, other), isImplied: false };
+    return { kind, aliases, access: other, value: other && this.#toValue(node, other) };
   }
 
   #viewOf(access: Access): Viewpoint {
@@ -218,7 +218,7 @@ class PlanReader {
         for (const condition of access.conditions.filter(isJoin))
           for (const { value, partner } of condition.partner?.access?.conditions.filter(isJoin) ?? [])
             if (value === condition.partner?.value && partner && partner.access !== access)
-              this.#add(access, { ...condition, partner: { ...partner, isImplied: true } });
+              this.#add(access, { ...condition, partner });
   }
 
   #need({ alias, column }: Reference): void {

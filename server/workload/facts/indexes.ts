@@ -68,8 +68,5 @@ export function toExistingIndex(
     names: group.map(({ name }) => name),
     isOnAllPartitions: isOwn || table.heaps.every(({ oid, pages }) => pages === 0 || indexed.has(oid)),
     isReplaceable: isOwn && isReplaceable(group),
-    scanCount: leaves.every(({ counters }) => counters)
-      ? sumOf(leaves, ({ counters }) => counters?.scanCount ?? 0)
-      : null,
   };
 }

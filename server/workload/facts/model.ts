@@ -92,8 +92,6 @@ export interface ExistingIndex extends IndexShape {
   isOnAllPartitions: boolean;
   /** It backs no constraint and no replica identity, and nothing depends on it. */
   isReplaceable: boolean;
-  /** Null if the server does not count. */
-  scanCount: number | null;
 }
 
 /** A table that has pages: a leaf partition, or the table itself. */
@@ -123,7 +121,6 @@ export interface TableFacts {
   /** As the planner has it: the last count, scaled to today's pages. 0 if it was never counted. */
   rows: number;
   allVisibleShare: number;
-  fillFactorPercent: number;
   hasToastedValues: boolean;
   blockBytes: number;
   /** Largest first. */
@@ -149,7 +146,6 @@ export interface PlannerSettings {
   cpuIndexTupleCost: number;
   cpuOperatorCost: number;
   effectiveCacheBytes: number;
-  workMemBytes: number;
 }
 
 export interface DatabaseFacts {

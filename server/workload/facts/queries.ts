@@ -18,7 +18,6 @@ export interface MemberRow {
   catalogRows: number | null;
   allVisiblePages: number;
   toastPages: number;
-  fillFactorPercent: number;
   mayReadStatistics: boolean;
   /** Escaped. */
   partitionKeys: [column: string, strategy: "r" | "l" | "h"][] | null;
@@ -54,8 +53,6 @@ export function membersQuery(
       ${pagesOf(sql`t.oid`, sql`t.relpages`, isMeasured)} AS pages, t.relpages::oid AS "catalogPages",
       nullif(t.reltuples, -1)::float8 AS "catalogRows", t.relallvisible::oid AS "allVisiblePages",
       ${pagesOf(sql`nullif(t.reltoastrelid, 0)`, sql`(SELECT relpages FROM pg_class WHERE oid = t.reltoastrelid)`, isMeasured)} AS "toastPages",
-      coalesce((SELECT round(option_value::numeric)::int FROM pg_options_to_table(t.reloptions)
-        WHERE option_name = 'fillfactor' AND option_value ~ '^[1-9][0-9]*([.][0-9]*)?$'), 100) AS "fillFactorPercent",
       has_any_column_privilege(t.oid, 'SELECT') AND NOT row_security_active(t.oid) AS "mayReadStatistics",
       (SELECT json_agg(json_build_array(${escapedBytes(sql`attname`)}, partstrat)) FROM pg_partitioned_table
         JOIN pg_attribute ON attrelid = partrelid AND attnum = partattrs[0] WHERE partrelid = t.oid) AS "partitionKeys",
@@ -219,8 +216,7 @@ export const DATABASE_QUERY: Sql = sql`
   SELECT json_build_object('seqPageCost', ${cost("seq_page_cost")}, 'randomPageCost', ${cost("random_page_cost")},
       'cpuTupleCost', ${cost("cpu_tuple_cost")}, 'cpuIndexTupleCost', ${cost("cpu_index_tuple_cost")},
       'cpuOperatorCost', ${cost("cpu_operator_cost")},
-      'effectiveCacheBytes', pg_size_bytes(current_setting('effective_cache_size')),
-      'workMemBytes', pg_size_bytes(current_setting('work_mem'))) AS settings,
+      'effectiveCacheBytes', pg_size_bytes(current_setting('effective_cache_size'))) AS settings,
     ${TRIGRAM_CLASS} AS "trigramClass", ${USED_CONFIGURATION} AS "usedConfiguration",
     ${escapedBytes(sql`get_current_ts_config()`)} AS "defaultConfiguration",
     ARRAY(SELECT ${escapedBytes(sql`proname`)} FROM functions WHERE is_volatile) AS "volatileFunctions",

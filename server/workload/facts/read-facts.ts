@@ -101,7 +101,6 @@ function toTable(root: MemberRow, members: MemberRow[], blockBytes: number): Tab
     ...{ oid: root.oid, schema: root.schema, name: root.name, quotedName: root.quotedName },
     ...{ blockBytes, heaps, pages, rows: sumOf(heaps, ({ rows }) => rows) },
     allVisibleShare: Math.min(1, sumOf(leaves, (leaf) => leaf.allVisiblePages) / Math.max(1, pages)),
-    fillFactorPercent: (leaves[0] ?? root).fillFactorPercent,
     hasToastedValues: leaves.some(({ toastPages }) => toastPages > 0),
     ...{ partitionKeys: null, columns: new Map(), expressions: new Map(), indexes: [], refusal: null },
     writes: root.writes && {
