@@ -32,6 +32,11 @@ export async function measureLoadedBytes(database: TestDatabase): Promise<number
   return Number(row?.sum);
 }
 
+async function listReferencingTables(database: TestDatabase): Promise<string[]> {
+  const rows = await database.query("SELECT conrelid::regclass::text FROM pg_constraint WHERE contype = 'f'");
+  return rows.map(({ conrelid }) => String(conrelid));
+}
+
 interface Index {
   name: string;
   definition: string;
@@ -45,6 +50,8 @@ const without = <Item>(items: Item[], others: Item[]): Item[] =>
 class Trials {
   readonly #server: TestServer;
   readonly #database: TestDatabase;
+  /** A DELETE may read these too, for their foreign keys. */
+  #referencingTables: string[] = [];
   readonly #pass: Call[];
   readonly #sample: Call[];
   readonly #firstCalls: Call[];
@@ -66,10 +73,10 @@ class Trials {
   }
 
   async measure(indexes: Index[]): Promise<Outcome> {
+    if (this.#pages.size === 0) this.#referencingTables = await listReferencingTables(this.#database);
     const keyOf = ({ statement, sql }: Call): string => {
-      const onItsTables = indexes.filter(({ definition }) =>
-        wordsOf(tableOf(definition)).every((word) => wordsOf(sql).includes(word)),
-      );
+      const reached = [...wordsOf(sql), ...(/^\s*DELETE/.test(sql) ? this.#referencingTables : [])];
+      const onItsTables = indexes.filter(({ definition }) => reached.includes(tableOf(definition)));
       return [statement, ...onItsTables.map(({ name }) => name).sort()].join();
     };
     const unknown = this.#firstCalls.filter((call) => !this.#pages.has(keyOf(call)));
@@ -117,7 +124,7 @@ class Trials {
       for (const { statement, sql } of firstCalls) {
         if (/^\s*(INSERT|UPDATE|DELETE)/.test(sql)) continue;
         let key = "";
-        for (const call of callsOf(this.#sample, statement).slice(0, 4)) key += await explain(client, call);
+        for (const call of callsOf(this.#sample, statement)) key += await explain(client, call);
         planKeys.set(statement, key);
         const known = this.#pages.get(key);
         if (known !== undefined) pages.set(statement, known);

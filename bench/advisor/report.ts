@@ -24,7 +24,7 @@ const PEER_MAJOR = 15;
 
 const HEADING = ["Workload", "Indexes", "Pages touched", "Fewer pages", "Added", "Time", "Speed"];
 
-/** The first is the one without indexes. */
+/** The first is the schema as it was loaded. */
 function rowsOf(title: string, contenders: [label: string, measured: Measured | undefined][]): string[][] {
   const none = contenders[0]?.[1] as Measured;
   return contenders.map(([label, one]) => {
@@ -39,11 +39,32 @@ function rowsOf(title: string, contenders: [label: string, measured: Measured | 
 const judge = (ratio: number, most: number): string =>
   `${ratio.toFixed(2)}×${ratio <= most ? "" : ", missed"}`;
 
-function verdictRow(title: string, { advice, best, suggestedAgain, objections }: Trial): string[] {
+const SLOWER = {
+  faster: "No",
+  slower: "Yes, missed",
+  "no-difference": "Within noise",
+  "too-few-runs": "Not measured",
+};
+
+/** A total can hide a statement that pays for the others. */
+function describeWorstHit(none: Measured, advice: Measured): string {
+  const changes = [...advice.pagesByStatement].map(([name, pages]) => {
+    const before = none.pagesByStatement.get(name) as number;
+    return { name, addedPages: pages - before, ratio: pages / before };
+  });
+  const [worst] = changes
+    .filter(({ addedPages }) => addedPages > 0)
+    .sort((a, b) => b.addedPages - a.addedPages);
+  return worst ? `\`${worst.name}\`, ${formatRatio(worst.ratio)}` : "None";
+}
+
+function verdictRow(title: string, { none, advice, best, suggestedAgain, objections }: Trial): string[] {
   return [
     title,
     judge(advice.pages / best.pages, TARGETS.pagesRatio),
     judge(advice.addedBytes / best.addedBytes, TARGETS.bytesRatio),
+    SLOWER[compareRuns(none.roundsMs, advice.roundsMs).verdict],
+    describeWorstHit(none, advice),
     suggestedAgain.join(", ") || "Nothing",
     objections.join(", ") || "None",
   ];
@@ -66,9 +87,13 @@ export const advisor: Benchmark = ({ onProgress }) =>
       onProgress(`advisor: ${title}`);
       const trial = await tryAdvice(server, WORKLOADS[name], BEST_SETS[name]);
       for (const definition of trial.advice.definitions) onProgress(`  ${definition}`);
+      for (const [statement, pages] of trial.advice.pagesByStatement) {
+        const [before, best] = [trial.none, trial.best].map((one) => one.pagesByStatement.get(statement));
+        onProgress(`  ${statement}: ${pages} pages, ${before} before, ${best} with the best set`);
+      }
       rows.push(
         ...rowsOf(title, [
-          ["None", trial.none],
+          ["As loaded", trial.none],
           ["The advice", trial.advice],
           ["The best set", trial.best],
         ]),
@@ -83,6 +108,8 @@ export const advisor: Benchmark = ({ onProgress }) =>
           "Workload",
           `Pages against the best set (at most ${TARGETS.pagesRatio}×)`,
           `Bytes (at most ${TARGETS.bytesRatio}×)`,
+          "Slower than before",
+          "Statement with the most added pages",
           "A second `advise`",
           "Objections from `scan`",
         ],
@@ -127,7 +154,7 @@ export const advisorPeer: Benchmark = ({ onProgress }) =>
       });
       rows.push(
         ...rowsOf(workload.title, [
-          ["None", measured.none],
+          ["As loaded", measured.none],
           ["Leafwatch", measured.advice],
           ["Leafwatch with HypoPG", measured.confirmed],
           ["postgres-mcp", measured.peer],
