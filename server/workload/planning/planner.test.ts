@@ -91,7 +91,7 @@ async function useStore(leafwatch, watched) {
       const answer = await api[name](...ids, input).catch(() => null);
       if (startsRun && answer?.kind) await ended(answer.id);
     }
-    await pruneIfDue(context);
+    await pruneIfDue(context, new AbortController().signal);
   } finally {
     await worker.stop();
   }
@@ -131,7 +131,7 @@ for (const major of MAJORS)
 
     test("all 22 queries of TPC-H are planned", async () => {
       const tables = Object.entries(TPCH_TABLES).map(
-        ([name, [, columns]]) => `CREATE TABLE tpch.${name} (${columns});`,
+        ([name, [key, columns]]) => `CREATE TABLE tpch.${name} (${columns}, PRIMARY KEY (${key}));`,
       );
       await server.query(`CREATE SCHEMA tpch; ${tables.join("")} CREATE ROLE analyst; ALTER ROLE analyst SET search_path = tpch;
         GRANT USAGE ON SCHEMA tpch TO analyst; SELECT pg_stat_statements_reset()`);

@@ -60,9 +60,19 @@ class Chooser {
   #match(nodes: (Node | undefined)[], owner: string, infersBare = false): void {
     const typed = nodes.filter((node) => node && !this.#types.slotsOf(node));
     const open = infersBare ? nodes.filter((node) => !as("ParamRef", node)) : nodes;
-    if (typed.length === 0 || open.length === typed.length) return;
     const known = typed.flatMap((node) => this.#types.typeOf(node) ?? []).slice(0, 1);
+    if (/^(date|timestamp)/.test(known[0] ?? "")) for (const node of typed) this.#chooseShiftedTime(node, known);
+    if (typed.length === 0 || open.length === typed.length) return;
     this.#choose(open, [...(known.length > 0 ? known : [INFERRED]), ...GUESSES], owner);
+  }
+
+  /** `$1 - $2`, where a time is expected. */
+  #chooseShiftedTime(node: Node | undefined, timeTypes: string[]): void {
+    const { name, lexpr, rexpr } = as("A_Expr", node) ?? {};
+    const operator = lastNameOf(name);
+    if (!/^[-+]$/.test(operator) || !as("ParamRef", lexpr) || !as("ParamRef", rexpr)) return;
+    this.#choose([lexpr], timeTypes, operator);
+    this.#choose([rexpr], ["interval"], operator);
   }
 
   #matchSiblings(node: Node): void {
