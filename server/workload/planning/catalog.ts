@@ -1,8 +1,9 @@
+import { FIRST_USER_OID } from "../../catalog/model/structure.ts";
 import { isUnread } from "../../clusters/model.ts";
 import type { Session } from "../../platform/connections/session.ts";
 import { type Sql, sql } from "../../platform/connections/sql.ts";
 import type { ServerFacts } from "../../sources/rows/model.ts";
-import type { NamedRelation } from "./model.ts";
+import type { NamedRelation, QualifiedName } from "./model.ts";
 
 // What planning needs to know of the roles and relations that a workload names.
 
@@ -42,6 +43,11 @@ export interface Relation extends NamedRelation {
   uniqueIndexes: { name: string; columns: string[] }[];
 }
 
+/** One of the application's that takes no arguments, and that the planner would call for its value. */
+export interface ConstantFunction extends QualifiedName {
+  type: string;
+}
+
 function texts(values: Iterable<string>): Sql {
   return sql`ARRAY(SELECT json_array_elements_text(${JSON.stringify([...values])}))`;
 }
@@ -77,7 +83,7 @@ export async function readRolePaths(session: Session, roles: Set<string>): Promi
   }>(sql`
     SELECT role, ${pathSetFor(sql`coalesce(role_oid, 0)`)} AS path,
       ${pathSetFor(sql`to_regrole(quote_ident(session_user))::oid`)} IS NOT NULL AS "hasOwnPath",
-      ARRAY(SELECT nspname::text FROM pg_namespace WHERE nspname !~ '^pg_' AND has_schema_privilege(role_oid, oid, 'USAGE') IS NOT FALSE) AS usable
+      ARRAY(SELECT nspname::text FROM pg_namespace WHERE nspname !~ '^(pg_|information_schema$)' AND has_schema_privilege(role_oid, oid, 'USAGE') IS NOT FALSE) AS usable
     FROM unnest(${texts(roles)}) AS role, LATERAL (SELECT CASE WHEN role <> '' THEN to_regrole(quote_ident(role))::oid END) AS found (role_oid)`);
   return new Map(
     rows.map(({ role, path, usable, hasOwnPath }) => {
@@ -101,6 +107,14 @@ const UNIQUE_INDEXES = sql`(SELECT coalesce(json_agg(json_build_object('name', (
     'columns', ARRAY(SELECT coalesce((SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum = key), '')
       FROM unnest((i.indkey::int2[])[0:i.indnkeyatts - 1]) AS key))), '[]')
   FROM pg_index i WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid)`;
+
+export function readConstantFunctions(session: Session, names: Set<string>): Promise<ConstantFunction[]> {
+  return session.read(sql`
+    SELECT nspname AS schema, proname AS name, format_type(coalesce(nullif(typbasetype, 0), t.oid), -1) AS type
+    FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace JOIN pg_type t ON t.oid = prorettype
+    WHERE proname = ANY (${texts(names)}::name[]) AND p.oid >= ${FIRST_USER_OID} AND pronargs = 0 AND prokind = 'f'
+      AND provolatile <> 'v' AND NOT proretset AND typtype IN ('b', 'd', 'e')`);
+}
 
 /** All that have one of the names, by name. It takes no lock on any. */
 export async function readRelations(

@@ -23,7 +23,6 @@ export interface Item {
   /** As the text names them, and what those names must still mean. */
   names: string[];
   oids: number[];
-  countsScans: boolean;
 }
 
 /** Indexes that exist only for the planner, as SQL to run in the same transaction. */
@@ -45,9 +44,6 @@ export interface ItemResult {
   variant: number;
   /** Of the first variant. The message may quote names and a view's constants, so it is never passed on. */
   error: { code: string; message: string } | null;
-  /** This session's scans that it has not yet reported, if the item asked for them. */
-  before: ScanCount[] | null;
-  after: ScanCount[] | null;
 }
 
 export interface BatchResult {
@@ -57,6 +53,9 @@ export interface BatchResult {
   results: ItemResult[];
   /** Null for a definition that the server refused. */
   hypotheticalNames: (string | null)[];
+  /** This session's index scans that it has not yet reported, if they were asked for. */
+  before: ScanCount[] | null;
+  after: ScanCount[] | null;
 }
 
 /** An error about types: no such operator or function, several, a mismatch, or a null that a domain refuses. */
@@ -88,8 +87,7 @@ const PLAN_ITEM = sql`
   path := item ->> 'searchPath';
   names := ARRAY(SELECT jsonb_array_elements_text(item -> 'names'));
   oids := ARRAY(SELECT jsonb_array_elements_text(item -> 'oids')::oid);
-  plan := NULL; error := NULL; variant := -1; before := NULL; after := NULL;
-  IF (item ->> 'countsScans')::bool THEN before := ${SCAN_COUNTS}; END IF;
+  plan := NULL; error := NULL; variant := -1;
   FOR types IN SELECT jsonb_array_elements_text(item -> 'variants') LOOP
     variant := variant + 1;
     preparing := concat('PREPARE /* leafwatch */ leafwatch_plan ', types, ' AS ', item ->> 'text');
@@ -111,8 +109,7 @@ const PLAN_ITEM = sql`
     IF is_prepared THEN DEALLOCATE leafwatch_plan; END IF;
     EXIT WHEN plan IS NOT NULL OR NOT request -> 'typeErrors' ? state;
   END LOOP;
-  IF before IS NOT NULL THEN after := ${SCAN_COUNTS}; END IF;
-  results := results || json_build_object('plan', plan, 'variant', variant, 'error', error, 'before', before, 'after', after);`;
+  results := results || json_build_object('plan', plan, 'variant', variant, 'error', error);`;
 
 /** Where our role may, planning leaves no trace in the counters of indexes or in pg_stat_statements. */
 const HIDE = sql`
@@ -132,6 +129,7 @@ const PLAN_BATCH = sql`DO /* leafwatch */ $batch$
   BEGIN
     IF NOT is_stale THEN
       ${HIDE}
+      IF (request ->> 'countsScans')::bool THEN before := ${SCAN_COUNTS}; END IF;
       BEGIN
         IF request ? 'reset' THEN EXECUTE request ->> 'reset'; END IF;
         FOR definition IN SELECT jsonb_array_elements_text(request -> 'definitions') LOOP
@@ -150,9 +148,11 @@ const PLAN_BATCH = sql`DO /* leafwatch */ $batch$
         BEGIN DEALLOCATE leafwatch_plan; EXCEPTION WHEN invalid_sql_statement_name THEN END;
       END;
       IF request ? 'reset' THEN EXECUTE request ->> 'reset'; END IF;
+      IF before IS NOT NULL THEN after := ${SCAN_COUNTS}; END IF;
     END IF;
     PERFORM set_config('leafwatch_planning.answer',
-      json_build_object('isStale', is_stale, 'results', results, 'hypotheticalNames', hypothetical_names)::text, true);
+      json_build_object('isStale', is_stale, 'results', results, 'hypotheticalNames', hypothetical_names,
+        'before', before, 'after', after)::text, true);
   END $batch$`;
 
 /**
@@ -165,13 +165,12 @@ const SETTINGS = sql`SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL e
 
 export async function explainBatch(
   session: Session,
-  codeVersion: string,
   items: Item[],
-  hypothesis?: Hypothesis,
+  { codeVersion, countsScans, hypothesis }: { codeVersion: string; countsScans: boolean; hypothesis?: Hypothesis },
 ): Promise<BatchResult> {
   const listed = (parts: string[]): string => (parts.length > 0 ? `(${parts.join(",")})` : "");
   const request = {
-    ...{ codeVersion, typeErrors: TYPE_ERRORS, ...hypothesis },
+    ...{ codeVersion, countsScans, typeErrors: TYPE_ERRORS, ...hypothesis },
     items: items.map((item) => ({
       ...item,
       variants: item.variants.map(listed),

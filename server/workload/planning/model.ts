@@ -87,7 +87,7 @@ export interface PlannedStatement {
 export const UNPLANNED_REASONS = {
   unparsable: "Its text is incomplete, or PostgreSQL's parser does not accept it without its constants.",
   "too-large": "Its text is too long or too deeply nested.",
-  missing: "It names a table, column or type that does not exist now, such as a temporary table.",
+  missing: "It needs a table, column, type or setting that Leafwatch's session does not have, such as a temporary table.",
   ambiguous:
     "Several schemas have a table that it names, and pg_stat_statements does not keep the search_path. Set search_path on the role that runs it, or qualify the names.",
   types: "The types of its parameters could not be worked out, or a function that it calls was not found.",
@@ -97,11 +97,13 @@ export const UNPLANNED_REASONS = {
   "untrusted-code":
     "Planning it could run another role's function with the rights of Leafwatch's role, so it was not tried.",
   "foreign-table": "It reads a foreign table, and planning it could contact another server.",
+  "too-many-partitions":
+    "Planning it would lock every partition of a table and their indexes, which would fill over half of the server's lock table. Raise max_locks_per_transaction to plan it.",
   locked: "A table that it uses was locked. The next run tries again.",
   timeout: "Planning it took too long.",
   budget: "The run's time limit came before its turn. Raise the limit to plan more.",
   crowding:
-    "With this server's settings, each plan takes an entry in pg_stat_statements, so only the costliest statements were planned. Grant Leafwatch's role SET on pg_stat_statements.track to plan them all.",
+    "With this server's settings, each plan takes an entry in pg_stat_statements, so only the costliest statements were planned. From PostgreSQL 15, grant Leafwatch's role SET on pg_stat_statements.track to plan them all.",
   "no-plpgsql": "Leafwatch's role may not use PL/pgSQL in this database. Grant it USAGE on that language.",
   failed: "The server could not plan it.",
 } as const;

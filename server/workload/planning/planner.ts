@@ -1,8 +1,9 @@
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { loadParser, type Parse, type Parsed } from "../sql/parser.ts";
 import { clean } from "../sql/safe-text.ts";
+import { findAll, lastNameOf } from "../sql/tree.ts";
 import { relationsOf } from "../sql/writes.ts";
-import { readRelations, readRolePaths } from "./catalog.ts";
+import { readConstantFunctions, readRelations, readRolePaths } from "./catalog.ts";
 import { type Hypothesis, type ItemResult, readTracking, TYPE_ERRORS } from "./explain.ts";
 import { Guard } from "./guard.ts";
 import {
@@ -103,6 +104,8 @@ export class Planner {
       new Set(named.map(({ relname = "" }) => relname)),
       new Set(schemas),
     );
+    const calls = readable.flatMap(({ parsed }) => findAll("FuncCall", parsed.trees));
+    const functions = await readConstantFunctions(session, new Set(calls.map(({ funcname }) => lastNameOf(funcname))));
 
     const drafts: Draft[] = [];
     await this.#forEach(readable, ({ at, role, parsed }) => {
@@ -118,7 +121,7 @@ export class Planner {
       outcomes[at] = notPlanned(isDenied ? "denied" : "budget", writes);
       if (isDenied) return;
       const arbiters = arbitersOf(parsed, resolution);
-      drafts.push({ at, resolution, writes, arbiters, selectText: selectTextOf(parsed, resolution) });
+      drafts.push({ at, resolution, writes, arbiters, selectText: selectTextOf(parsed, resolution, functions) });
     });
     return drafts;
   }

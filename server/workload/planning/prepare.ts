@@ -1,11 +1,12 @@
 import type { RangeVar, SelectStmt } from "libpg-query";
 import { identifier } from "../../platform/connections/sql.ts";
 import { type ColumnTypes, typeName } from "../sql/expression-types.ts";
-import { dropRowLocks, hideClock, mendSyntax, rejoinParameters, splitParameters } from "../sql/mend.ts";
+import { dropRowLocks, hideCalls, mendSyntax, rejoinParameters, splitParameters } from "../sql/mend.ts";
 import { parameterTypes } from "../sql/parameter-types.ts";
 import { type Parse, type Parsed, textOf } from "../sql/parser.ts";
 import { as, findAll, lastNameOf } from "../sql/tree.ts";
 import { asSelect, effectsOf, relationsOf, writeNodesOf } from "../sql/writes.ts";
+import type { ConstantFunction } from "./catalog.ts";
 import type { Item } from "./explain.ts";
 import type { UsedIndex, Write } from "./model.ts";
 import type { Resolution } from "./resolve.ts";
@@ -16,6 +17,12 @@ import type { Resolution } from "./resolve.ts";
 const MOST_PARAMETERS = 65_535;
 /** Of all the lists of types for one statement together. */
 const MOST_DECLARED_TYPES = 100_000;
+
+const CLOCK_TYPES = new Map([
+  ...["now", "transaction_timestamp", "statement_timestamp", "current_timestamp"].map((name) => [name, "timestamptz"] as const),
+  ["localtimestamp", "timestamp"],
+  ["current_date", "date"],
+]);
 
 export interface Prepared {
   item: Item;
@@ -65,22 +72,18 @@ function namesIndexedTime({ trees }: Parsed, { relations }: Resolution): boolean
   );
 }
 
-/** The planner reads an index's ends only to compare with a constant, or for the merge join that a FULL JOIN may need. */
-function mayReadIndexEnds(tree: SelectStmt, { relations }: Resolution): boolean {
-  return (
-    [...relations.values()].some(
-      ({ kind, hasChildren, hasPartialIndex }) => kind === "v" || hasChildren || hasPartialIndex,
-    ) ||
-    findAll("FuncCall", tree).some(({ args, agg_star }) => !args && !agg_star) ||
-    findAll("JoinExpr", tree).some(({ jointype }) => jointype === "JOIN_FULL") ||
-    findAll("SQLValueFunction", tree).length + findAll("RangeFunction", tree).length > 0
-  );
-}
-
 /** The statement as one SELECT that the server's grammar takes. It uses up `parsed`. */
-export function selectTextOf(parsed: Parsed, resolution: Resolution): string {
+export function selectTextOf(parsed: Parsed, resolution: Resolution, functions: ConstantFunction[]): string {
   mendSyntax(parsed);
-  if (namesIndexedTime(parsed, resolution)) hideClock(parsed);
+  const hidesClock = namesIndexedTime(parsed, resolution);
+  hideCalls(parsed, (names) => {
+    const [name = "", qualifier] = names.toReversed();
+    const clockType = (qualifier ?? "pg_catalog") === "pg_catalog" && CLOCK_TYPES.get(name);
+    if (clockType) return hidesClock ? clockType : undefined;
+    return (qualifier ? [qualifier] : resolution.searchPath).flatMap((schema) =>
+      functions.filter((one) => one.schema === schema && one.name === name),
+    )[0]?.type;
+  });
   dropRowLocks(parsed);
   return asSelect(parsed, (relation) => resolution.relations.get(relation)?.kind !== "v");
 }
@@ -118,7 +121,6 @@ export function prepare(
     variants: variants.slice(0, Math.ceil(MOST_DECLARED_TYPES / (1 + (variants[0]?.length ?? 0)))),
     names: [...oids.keys()],
     oids: [...oids.values()],
-    countsScans: mayReadIndexEnds(tree, resolution),
   };
   return { item, tree };
 }

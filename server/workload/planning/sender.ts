@@ -5,6 +5,7 @@ import { countsNestedAsTopLevel } from "../../platform/model/versions.ts";
 import type { RunBudget } from "../../runs/budget.ts";
 import type { ServerFacts } from "../../sources/rows/model.ts";
 import {
+  type BatchResult,
   explainBatch,
   type Hypothesis,
   type Item,
@@ -21,6 +22,8 @@ const MOST_BATCH_ITEMS = 100;
 const MOST_BATCH_CHARACTERS = 1_000_000;
 /** A database whose code changes before each of this many batches in a row is given up. */
 const MOST_STALE_BATCHES = 3;
+/** Once this many statements in a row have waited in vain for the same tables, the rest do not wait. */
+const MOST_LOCK_WAITS = 10;
 /** Of pg_stat_statements.max, where each of our plans takes an entry. */
 const MOST_ENTRIES_SHARE = 0.1;
 /** Past the budget, if need be. */
@@ -46,14 +49,20 @@ export interface Sent {
   hypotheticalNames: (string | null)[][];
 }
 
+function tablesOf({ oids }: Item): string {
+  return oids.toSorted().join();
+}
+
 export class Sender {
   readonly #context: PlanningContext;
   readonly #countsScans: boolean;
   readonly #mostEntries: number;
   readonly #entries = new Set<string>();
-  readonly #ownScans: ScanCount[] = [];
-  /** How often each was planned, of those whose planning scans an index. */
-  readonly #scanners = new Map<Job, number>();
+  readonly #lockWaits = new Map<string, number>();
+  /** By index. */
+  readonly #ownScans = new Map<string, ScanCount>();
+  /** How often each was planned in a batch that scanned an index. */
+  readonly #suspects = new Map<Job, number>();
   #guard: Guard;
 
   constructor(
@@ -74,21 +83,24 @@ export class Sender {
   #refusalOf({ item, subject }: Job): UnplannedKind | null {
     const refusal = this.#guard.refusalOf(subject);
     if (refusal) return refusal;
+    if ((this.#lockWaits.get(tablesOf(item)) ?? 0) >= MOST_LOCK_WAITS) return "locked";
     if (!this.#entries.has(item.text) && this.#entries.size >= this.#mostEntries) return "crowding";
     this.#entries.add(item.text);
     return null;
   }
 
-  #noteScans(job: Job, { before, after }: ItemResult): void {
-    const made = (after ?? []).flatMap((count) => {
-      const last = before?.find(({ schema, name }) => schema === count.schema && name === count.name);
-      const scanCount = count.scanCount - (last?.scanCount ?? 0);
-      return scanCount > 0
-        ? { ...count, scanCount, entriesRead: count.entriesRead - (last?.entriesRead ?? 0) }
-        : [];
-    });
-    this.#ownScans.push(...made);
-    if (made.length > 0) this.#scanners.set(job, (this.#scanners.get(job) ?? 0) + 1);
+  /** Answers whether the batch scanned an index. */
+  #noteScans({ before, after }: BatchResult): boolean {
+    const keyOf = ({ schema, name }: ScanCount): string => `${schema}\0${name}`;
+    const earlier = new Map(before?.map((count) => [keyOf(count), count]));
+    const grown = (after ?? []).filter((count) => count.scanCount > (earlier.get(keyOf(count))?.scanCount ?? 0));
+    for (const count of grown) {
+      const [last, total] = [earlier.get(keyOf(count)), this.#ownScans.get(keyOf(count))];
+      const sum = (field: "scanCount" | "entriesRead"): number =>
+        (total?.[field] ?? 0) + count[field] - (last?.[field] ?? 0);
+      this.#ownScans.set(keyOf(count), { ...count, scanCount: sum("scanCount"), entriesRead: sum("entriesRead") });
+    }
+    return grown.length > 0;
   }
 
   async send(jobs: Job[], hypothesis?: Hypothesis, budget = this.#context.runBudget): Promise<Sent> {
@@ -110,12 +122,11 @@ export class Sender {
       }
       const [first] = batch;
       if (!first) continue;
-      const items = batch.map(({ job: { item } }) => ({
-        ...item,
-        countsScans: item.countsScans && this.#countsScans,
-      }));
+      const items = batch.map(({ job }) => job.item);
       try {
-        const answer = await explainBatch(session, this.#guard.version, items, hypothesis);
+        const options = { codeVersion: this.#guard.version, countsScans: this.#countsScans, hypothesis };
+        const answer = await explainBatch(session, items, options);
+        const hasScanned = this.#noteScans(answer);
         staleCount = answer.isStale ? staleCount + 1 : 0;
         if (staleCount > MOST_STALE_BATCHES)
           return { ...sent, results: sent.results.fill("failed", first.at) };
@@ -125,7 +136,9 @@ export class Sender {
           if (!result) break;
           sent.results[at] = result;
           sent.hypotheticalNames[at] = answer.hypotheticalNames;
-          this.#noteScans(job, result);
+          const tables = tablesOf(job.item);
+          this.#lockWaits.set(tables, result.error?.code === "55P03" ? (this.#lockWaits.get(tables) ?? 0) + 1 : 0);
+          if (hasScanned && result.plan) this.#suspects.set(job, (this.#suspects.get(job) ?? 0) + 1);
         }
         next = batch[answer.results.length]?.at ?? next;
       } catch (error) {
@@ -144,26 +157,31 @@ export class Sender {
    */
   async settleScans(): Promise<void> {
     const { ledger } = this.#context;
-    if (this.#scanners.size === 0) return;
+    if (this.#ownScans.size === 0) return;
     if (ledger) {
-      const totals = new Map<string, ScanCount>();
-      for (const { schema, name, scanCount, entriesRead } of this.#ownScans) {
-        const total = totals.get(`${schema}\0${name}`) ?? { schema, name, scanCount: 0, entriesRead: 0 };
-        total.scanCount += scanCount;
-        total.entriesRead += entriesRead;
-        totals.set(`${schema}\0${name}`, total);
-      }
-      const made = [...totals.values()].map((total) => ({ ...total, isFinished: false }));
+      const made = [...this.#ownScans.values()].map((total) => ({ ...total, isFinished: false }));
       return ledger.ownScans.finish(ledger.databaseOid, made);
     }
     const endsAtMs = performance.now() + MOST_ROUNDING_MS;
-    const repeats = [...this.#scanners].flatMap(([job, count]) =>
-      Array<Job>(OWN_SCAN_MULTIPLE - 1 - ((count - 1) % OWN_SCAN_MULTIPLE)).fill(job),
-    );
-    await this.send(repeats, undefined, {
+    const budget = {
       get msLeft() {
         return endsAtMs - performance.now();
       },
-    });
+    };
+    const countOf = (job: Job): number => this.#suspects.get(job) ?? 0;
+    // Halves the suspects until it is known which of them scan.
+    const roundUp = async (jobs: Job[]): Promise<void> => {
+      const counts = jobs.map(countOf);
+      await this.send(jobs, undefined, budget);
+      const [first, ...others] = jobs.filter((job, at) => countOf(job) !== counts[at]);
+      if (!first) return;
+      if (others.length > 0) {
+        await roundUp([first, ...others.splice(0, Math.floor((others.length - 1) / 2))]);
+        return roundUp(others);
+      }
+      const missing = (OWN_SCAN_MULTIPLE - (countOf(first) % OWN_SCAN_MULTIPLE)) % OWN_SCAN_MULTIPLE;
+      await this.send(Array<Job>(missing).fill(first), undefined, budget);
+    };
+    await roundUp([...this.#suspects.keys()]);
   }
 }

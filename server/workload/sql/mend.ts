@@ -1,6 +1,6 @@
 import type { Node } from "libpg-query";
 import { newParameters, type Parsed, type Token, textOf } from "./parser.ts";
-import { as, findAll, lastNameOf, namesOf, walk } from "./tree.ts";
+import { as, findAll, namesOf, walk } from "./tree.ts";
 
 // Normalized text is not always SQL. Each function here mends one thing, by changing the tokens in place.
 
@@ -54,27 +54,25 @@ export function dropRowLocks({ trees, tokens }: Parsed): void {
   });
 }
 
-const CLOCKS: Record<string, string> = {
-  ...{ now: "timestamptz", transaction_timestamp: "timestamptz", statement_timestamp: "timestamptz" },
-  ...{ current_timestamp: "timestamptz", localtimestamp: "timestamp", current_date: "date" },
-};
-
-/** Makes the current time a parameter in conditions, so that the planner has no value to look up in an index. */
-export function hideClock({ trees, tokens, placeOf }: Parsed): void {
+/**
+ * In conditions, makes a parameter of each call without arguments that `typeOf` knows, such as `now()` or
+ * `current_date`. The planner then calls nothing, and has no value to look up in an index.
+ */
+export function hideCalls({ trees, tokens, placeOf }: Parsed, typeOf: (names: string[]) => string | undefined): void {
   const newParameter = newParameters(tokens);
-  const hide = (name: string, location: number | undefined, tokenCount: number): void => {
-    const start = placeOf(location);
-    if (!Object.hasOwn(CLOCKS, name)) return;
-    const open = start + tokenCount;
+  const hide = (names: string[], location: number | undefined): void => {
+    const [start, type] = [placeOf(location), typeOf(names)];
+    if (!type) return;
+    const open = start + 2 * names.length - 1;
     const end = tokens[open]?.word === "(" ? closing(tokens, open) + 1 : open;
-    replace(tokens, start, end, `CAST(${newParameter()} AS ${CLOCKS[name]})`);
+    replace(tokens, start, end, `CAST(${newParameter()} AS ${type})`);
   };
   walk(trees, (key, condition) => {
     if (!/^(whereClause|quals|havingClause)$/.test(key)) return true;
     for (const { location } of findAll("SQLValueFunction", condition))
-      hide(tokens[placeOf(location)]?.word ?? "", location, 1);
-    for (const { funcname = [], args, location } of findAll("FuncCall", condition))
-      if (!args) hide(lastNameOf(funcname), location, 2 * funcname.length - 1);
+      hide([tokens[placeOf(location)]?.word ?? ""], location);
+    for (const { funcname, args, agg_star, location } of findAll("FuncCall", condition))
+      if (!args && !agg_star) hide(namesOf(funcname), location);
     return false;
   });
 }
