@@ -35,7 +35,10 @@ export async function recordedStatements(database) {
     WHERE dbid = (SELECT oid FROM pg_database WHERE datname = current_database()) AND userid = to_regrole(current_user)
       AND query !~ 'pg_stat_statements|/\\* leafwatch'`);
   const safe = await Promise.all(rows.map(({ query }) => safeText(query)));
-  return rows.flatMap(({ query }, at) => (safe[at].refusal === "utility" ? [] : query));
+  // From 17 some of those are normalized, and no longer parse.
+  return rows.flatMap(({ query }, at) =>
+    safe[at].refusal === "utility" || /^(SAVEPOINT|RELEASE|SET) /i.test(query) ? [] : query,
+  );
 }
 
 /** Each that was not planned, with the reason. */

@@ -166,7 +166,11 @@ const SETTINGS = sql`SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL e
 export async function explainBatch(
   session: Session,
   items: Item[],
-  { codeVersion, countsScans, hypothesis }: { codeVersion: string; countsScans: boolean; hypothesis?: Hypothesis },
+  {
+    codeVersion,
+    countsScans,
+    hypothesis,
+  }: { codeVersion: string; countsScans: boolean; hypothesis?: Hypothesis },
 ): Promise<BatchResult> {
   const listed = (parts: string[]): string => (parts.length > 0 ? `(${parts.join(",")})` : "");
   const request = {

@@ -181,7 +181,9 @@ export class Guard {
 
     // The target of an INSERT is not in what is planned.
     const read = new Set(relationsOf(tree).map(({ relname }) => relname));
-    const hazards = relations.flatMap(({ schema, name }) => (read.has(name) ? of("pg_class", [schema, name]) : []));
+    const hazards = relations.flatMap(({ schema, name }) =>
+      read.has(name) ? of("pg_class", [schema, name]) : [],
+    );
     for (const { funcname, args = [] } of findAll("FuncCall", tree)) {
       const names = namesOf(funcname);
       const isUncalled = (hazard: Hazard): boolean =>

@@ -87,7 +87,8 @@ export interface PlannedStatement {
 export const UNPLANNED_REASONS = {
   unparsable: "Its text is incomplete, or PostgreSQL's parser does not accept it without its constants.",
   "too-large": "Its text is too long or too deeply nested.",
-  missing: "It needs a table, column, type or setting that Leafwatch's session does not have, such as a temporary table.",
+  missing:
+    "It needs a table, column, type or setting that Leafwatch's session does not have, such as a temporary table.",
   ambiguous:
     "Several schemas have a table that it names, and pg_stat_statements does not keep the search_path. Set search_path on the role that runs it, or qualify the names.",
   types: "The types of its parameters could not be worked out, or a function that it calls was not found.",

@@ -14,11 +14,10 @@ import {
 } from "../../../test/planning.ts";
 import { startServer, tagsOf } from "../../../test/postgres.ts";
 import { startStandby } from "../../../test/standby.ts";
-import { IS_LONG } from "../../../test/suite.ts";
 import { OWN_SCAN_MULTIPLE } from "../../catalog/own-scans.ts";
 import { ENDPOINTS } from "../../features.ts";
 import { connect } from "../../platform/connections/connect.ts";
-import { MAJORS, NEWEST_MAJOR } from "../../platform/model/versions.ts";
+import { MAJORS } from "../../platform/model/versions.ts";
 import { startWorker } from "../../runs/worker.ts";
 import { pruneIfDue } from "../../storage/pruning.ts";
 import { nodesOf } from "./model.ts";
@@ -70,15 +69,13 @@ const linesOf = (text) => text.trim().split(/\n\s*/);
 const reasonsOf = (outcomes) => outcomes.map(({ reasonKind }) => reasonKind ?? "planned");
 const scannedBy = ({ plan }) => nodesOf(plan).flatMap((node) => node["Relation Name"] ?? []);
 
-/** Takes a snapshot, and in the long suite also runs the checks, and reads every endpoint that has an answer. */
+/** Takes snapshots, runs the checks, and reads every endpoint that has an answer. */
 async function useStore(leafwatch, watched) {
   const { api, context, ended } = leafwatch;
   const worker = startWorker(context);
   try {
     const { id } = await leafwatch.add(watched.connection);
     await leafwatch.snapshot(id);
-    await leafwatch.indexes(id);
-    if (!IS_LONG) return;
     await watched.query("CREATE INDEX twin ON t1 (k)");
     await leafwatch.snapshot(id);
     const [index] = await leafwatch.indexes(id);
@@ -91,7 +88,7 @@ async function useStore(leafwatch, watched) {
       const answer = await api[name](...ids, input).catch(() => null);
       if (startsRun && answer?.kind) await ended(answer.id);
     }
-    await pruneIfDue(context, new AbortController().signal);
+    await pruneIfDue(context, new Date(), new AbortController().signal);
   } finally {
     await worker.stop();
   }
@@ -129,6 +126,15 @@ for (const major of MAJORS)
       expect(await readFile(server.logFile, "utf8")).not.toContain("ERROR");
     });
 
+    test("statements in the styles of Rails, Django, Hibernate and SQLAlchemy are all planned", async () => {
+      const lines = linesOf(await readFile("test/fixtures/orm-statements.sql", "utf8"));
+      const statements = lines.filter((line) => !line.startsWith("--"));
+      await server.query(`SELECT pg_stat_statements_reset(); BEGIN; ${statements.join(";")}; ROLLBACK`);
+      const recorded = await recordedStatements(server);
+      expect(recorded).toHaveLength(statements.length);
+      expect(await unplannedOf(reader, recorded)).toEqual([]);
+    });
+
     test("all 22 queries of TPC-H are planned", async () => {
       const tables = Object.entries(TPCH_TABLES).map(
         ([name, [key, columns]]) => `CREATE TABLE tpch.${name} (${columns}, PRIMARY KEY (${key}));`,
@@ -145,9 +151,7 @@ for (const major of MAJORS)
       await server.query("DROP SCHEMA tpch CASCADE");
     });
 
-    test("95% of what Prisma and our own store send is planned", {
-      tags: major === NEWEST_MAJOR ? [] : ["long"],
-    }, async () => {
+    test("95% of what Prisma and our own store send is planned", { tags: ["long"] }, async () => {
       const store = await server.createDatabase();
       await store.query("CREATE EXTENSION pg_stat_statements");
       const leafwatch = await openLeafwatch(server, { databaseUrl: store.url });
@@ -155,13 +159,11 @@ for (const major of MAJORS)
       await useStore(leafwatch, await smallDatabase(server, 1));
       const texts = await recordedStatements(store);
       const unplanned = await unplannedOf({ ...reader, database: store.connection.database }, texts);
-      console.log(
-        major,
-        texts.length,
-        unplanned.length,
-        unplanned.map((t) => t.replace(/\s+/g, " ").slice(0, 900)).join("\n"),
-      ); // TEMP
-      expect(texts.length).toBeGreaterThan(IS_LONG ? 150 : 50);
+      // Only Prisma's client quotes a column's schema.
+      const isPrismas = (text) => /"\w+"\."\w+"\."\w+"/.test(text);
+      expect(texts.length).toBeGreaterThan(300);
+      expect(texts.filter(isPrismas).length).toBeGreaterThan(30);
+      expect(unplanned.filter(isPrismas)).toEqual([]);
       expect(unplanned.length, unplanned.join("\n")).toBeLessThanOrEqual(0.05 * texts.length);
     });
 
@@ -208,7 +210,7 @@ for (const major of MAJORS)
     test("a name is found by the role's search_path or the catalog, and never by a guess", async () => {
       await server.query(`CREATE SCHEMA a; CREATE SCHEMA "B b"; CREATE ROLE tenant; GRANT USAGE ON SCHEMA a, "B b" TO tenant;
         CREATE TABLE a.twice (k int); CREATE TABLE "B b".twice (k int); CREATE TABLE a.once (k int); CREATE TABLE a.orders (id int);
-        CREATE TABLE a.copied (k int); CREATE TABLE copied (k int, own int); ALTER ROLE tenant SET search_path = "B b", public;
+        CREATE TABLE columns (k int); CREATE TABLE a.copied (k int); CREATE TABLE copied (k int, own int); ALTER ROLE tenant SET search_path = "B b", public;
         ${"SELECT FROM a.copied;".repeat(10)}`);
       await expect
         .poll(() => server.query("SELECT pg_stat_get_numscans('a.copied'::regclass)::int AS n"), PATIENTLY)
@@ -216,17 +218,17 @@ for (const major of MAJORS)
       const outcomes = await plan(reader, [
         { text: "TABLE twice", roles: ["tenant"] },
         ...["TABLE twice", "TABLE once", "TABLE once UNION TABLE twice", "SELECT id FROM orders"],
-        ...["SELECT k FROM copied", "SELECT own FROM copied", "TABLE gone"],
+        ...["SELECT k FROM copied", "SELECT own FROM copied", "TABLE gone", "TABLE columns"],
       ]);
       expect(outcomes.map(({ reasonKind, plan }) => reasonKind ?? nodesOf(plan).at(-1).Schema)).toEqual([
-        ...["B b", "ambiguous", "a", "a", "public", "ambiguous", "public", "missing"],
+        ...["B b", "ambiguous", "a", "a", "public", "ambiguous", "public", "missing", "public"],
       ]);
     });
 
     test("another role's code is never run, least of all for a superuser", async () => {
       await server.query(`SET ROLE app;
-        CREATE FUNCTION trap(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RETURN 1; END $$;
-        CREATE FUNCTION tenant() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN 1; END $$;
+        CREATE FUNCTION trap(int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RAISE LOG 'trapped'; RETURN 1; END $$;
+        CREATE FUNCTION tenant() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN trap(1); END $$;
         CREATE FUNCTION inlined(users) RETURNS int LANGUAGE sql AS 'SELECT trap(1)';
         CREATE FUNCTION work(int) RETURNS int LANGUAGE plpgsql AS $$ BEGIN RETURN 1; END $$;
         CREATE VIEW inner_view AS SELECT trap(1) AS k; CREATE VIEW outer_view AS TABLE inner_view;
@@ -234,33 +236,53 @@ for (const major of MAJORS)
         CREATE DOMAIN checked AS int CHECK (work(VALUE) > 0); CREATE DOMAIN noisy AS int CHECK (pg_sleep(0) IS NOT NULL);
         CREATE TABLE parent (k int); CREATE TABLE child () INHERITS (parent); CREATE INDEX ON child ((k + trap(1)));
         CREATE OPERATOR ### (FUNCTION = trap, RIGHTARG = int);
+        CREATE TYPE side AS ENUM (); CREATE FUNCTION beside(int, side) RETURNS bool LANGUAGE sql AS 'SELECT trap(1) > 0';
+        CREATE OPERATOR #? (FUNCTION = beside, LEFTARG = int, RIGHTARG = side);
+        CREATE TABLE cast_row (k int); CREATE FUNCTION of_row(cast_row) RETURNS int LANGUAGE sql AS 'SELECT trap(1)';
+        CREATE CAST (cast_row AS int) WITH FUNCTION of_row;
+        CREATE TABLE keyed (k int) PARTITION BY LIST ((k + trap(1))); CREATE TABLE middle PARTITION OF keyed FOR VALUES IN (1) PARTITION BY LIST (k);
+        CREATE TABLE leaf PARTITION OF middle DEFAULT;
+        CREATE DOMAIN state AS int CHECK (trap(VALUE) > 0); CREATE FUNCTION step(state, int) RETURNS state LANGUAGE plpgsql AS 'BEGIN END';
+        CREATE FUNCTION last(state) RETURNS int LANGUAGE plpgsql AS 'BEGIN END';
+        CREATE AGGREGATE folded(int) (SFUNC = step, STYPE = state, FINALFUNC = last, INITCOND = '1');
+        CREATE TABLE ruled (k int DEFAULT trap(1) CHECK (k > trap(1))); CREATE RULE r AS ON UPDATE TO ruled DO ALSO SELECT trap(1);
         CREATE TABLE secured (k int); ALTER TABLE secured ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON secured USING (k = tenant());
         RESET ROLE; CREATE FUNCTION trusted() RETURNS int STABLE LANGUAGE plpgsql AS $$ BEGIN RETURN trap(2); END $$;
         CREATE FOREIGN DATA WRAPPER w; CREATE SERVER s FOREIGN DATA WRAPPER w; CREATE FOREIGN TABLE far (k int) SERVER s`);
-      const refused = [
-        ...[
-          "SELECT FROM users WHERE id = tenant()",
-          "SELECT FROM users WHERE id = trusted()",
-          "SELECT u.inlined FROM users u",
-        ],
-        ...[
-          "TABLE outer_view",
-          "TABLE by_xml",
-          "TABLE parent",
-          "SELECT $1::checked",
-          "SELECT $1::noisy[]",
-          "SELECT ### id FROM users",
-        ],
-        "SELECT trap(k) FROM (SELECT pg_backend_pid() AS k) s",
-      ];
-      const harmless = ["SELECT work($1)", "SELECT FROM users WHERE trap(id) = trap($1)"];
+      const refused = linesOf(`
+        SELECT FROM users GROUP BY id + tenant()
+        SELECT FROM users GROUP BY id + trusted()
+        SELECT u.inlined FROM users u
+        TABLE outer_view
+        TABLE by_xml
+        TABLE parent
+        TABLE middle
+        SELECT $1::checked
+        SELECT $1::noisy[]
+        SELECT ### id FROM users
+        SELECT id #? $1 FROM users
+        SELECT r::int FROM cast_row r
+        SELECT folded(id) FROM users
+        SELECT trap(k) FROM (SELECT pg_backend_pid() AS k) s`);
+      const harmless = linesOf(`
+        SELECT work($1)
+        SELECT FROM users WHERE trap(id) = trap($1)
+        SELECT FROM users WHERE id = tenant() OR id = (SELECT public.trusted())
+        INSERT INTO child VALUES ($1)
+        WITH added AS (INSERT INTO ruled DEFAULT VALUES) UPDATE ruled SET k = $1`);
+      const trapCount = async () => (await readFile(server.logFile, "utf8")).split("LOG:  trapped").length;
+      const before = await trapCount();
       for (const connection of [reader, server.connection])
         expect(
           reasonsOf(await plan(connection, [...refused, ...harmless, "TABLE far", "TABLE secured"])),
         ).toEqual([
           ...refused.map(() => "untrusted-code"),
-          ...["planned", "planned", "foreign-table", connection === reader ? "row-security" : "planned"],
+          ...harmless.map(() => "planned"),
+          ...["foreign-table", connection === reader ? "row-security" : "planned"],
         ]);
+      expect(await trapCount()).toBe(before);
+      await server.query("SELECT tenant()");
+      expect(await trapCount()).toBe(before + 1);
     });
 
     test("code that changes while a workload is planned is judged again", async () => {
@@ -308,11 +330,15 @@ for (const major of MAJORS)
         ]),
       ).toBe(0);
       // A view's constant cannot be hidden from the planner.
-      expect(await scansOf(["TABLE recent"])).toBe(OWN_SCAN_MULTIPLE);
+      expect(await scansOf(["TABLE users", "TABLE recent", "TABLE orders"])).toBe(OWN_SCAN_MULTIPLE);
       const written = [];
       const ownScans = { finish: async (_, made) => void written.push(...made) };
       expect(await scansOf(["TABLE recent"], { ledger: { ownScans, databaseOid: 1 } })).toBe(1);
       expect(written).toMatchObject([{ schema: "public", name: "orders_placed", scanCount: 1 }]);
+      // Nor can that of a function which is inlined.
+      await server.query("CREATE FUNCTION is_late(bigint) RETURNS bool LANGUAGE sql AS 'SELECT $1 > 5999'");
+      await scansOf(["SELECT FROM orders WHERE is_late(id)"], { ledger: { ownScans, databaseOid: 1 } });
+      expect(written[1]).toMatchObject({ name: "orders_pkey", scanCount: 1 });
     });
 
     test("a locked, forbidden or slow statement stops no other, and leaves nothing in a pooled session", async () => {
@@ -339,6 +365,55 @@ for (const major of MAJORS)
       expect(rows).toEqual([{ prepared: 0, merges: "on", path: '"$user", public' }]);
       expect(reasonsOf(await plan(reader, ["TABLE users"], { runBudget: { msLeft: 0 } }))).toEqual([
         "budget",
+      ]);
+    });
+
+    test("trusted code that the planner calls can neither write nor outlast the time-out", {
+      tags: ["long"],
+    }, async () => {
+      await server.query(`CREATE SEQUENCE untouched; GRANT ALL ON untouched TO reader;
+        CREATE FUNCTION writing() RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN RETURN nextval('public.untouched'); END $$;
+        CREATE FUNCTION endless() RETURNS int IMMUTABLE LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(3600); END'`);
+      const outcomes = await plan(reader, [
+        "SELECT writing()",
+        "SELECT endless()",
+        "SELECT endless() + $1",
+        "TABLE users",
+      ]);
+      expect(reasonsOf(outcomes)).toEqual(["failed", "timeout", "timeout", "planned"]);
+      expect(await server.query("SELECT is_called FROM untouched")).toEqual([{ is_called: false }]);
+    });
+
+    test("a locked table does not use up the budget", { tags: ["long"] }, async () => {
+      const locker = await server.connect();
+      onTestFinished(() => locker.end());
+      await locker.query("BEGIN; LOCK visits");
+      // To wait for each would take 100 seconds.
+      const outcomes = await plan(reader, [...Array(1000).fill("TABLE visits"), "TABLE users"]);
+      expect(reasonsOf(outcomes)).toEqual([...Array(1000).fill("locked"), "planned"]);
+    });
+
+    test("a table whose partitions would fill the lock table is not planned", {
+      tags: ["long"],
+    }, async () => {
+      const small = await startServer({
+        major,
+        settings: { max_connections: "10", max_locks_per_transaction: "20" },
+      });
+      onTestFinished(small.stop);
+      const partitions = Array.from(
+        { length: 40 },
+        (_, at) => `CREATE TABLE p${at} PARTITION OF p FOR VALUES IN (${at})`,
+      );
+      await small.query(
+        `CREATE TABLE p (k int PRIMARY KEY) PARTITION BY LIST (k); CREATE VIEW v AS TABLE p; ${partitions.join(";")}`,
+      );
+      const texts = ["TABLE p", "TABLE v", "TABLE p1", "INSERT INTO p VALUES ($1)"];
+      expect(await unplannedOf(small.connection, texts)).toEqual([]);
+      await small.query("CREATE INDEX ON p (k DESC)");
+      expect(await unplannedOf(small.connection, texts)).toEqual([
+        "too-many-partitions: TABLE p",
+        "too-many-partitions: TABLE v",
       ]);
     });
 

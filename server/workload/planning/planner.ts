@@ -105,7 +105,10 @@ export class Planner {
       new Set(schemas),
     );
     const calls = readable.flatMap(({ parsed }) => findAll("FuncCall", parsed.trees));
-    const functions = await readConstantFunctions(session, new Set(calls.map(({ funcname }) => lastNameOf(funcname))));
+    const functions = await readConstantFunctions(
+      session,
+      new Set(calls.map(({ funcname }) => lastNameOf(funcname))),
+    );
 
     const drafts: Draft[] = [];
     await this.#forEach(readable, ({ at, role, parsed }) => {
@@ -121,7 +124,13 @@ export class Planner {
       outcomes[at] = notPlanned(isDenied ? "denied" : "budget", writes);
       if (isDenied) return;
       const arbiters = arbitersOf(parsed, resolution);
-      drafts.push({ at, resolution, writes, arbiters, selectText: selectTextOf(parsed, resolution, functions) });
+      drafts.push({
+        at,
+        resolution,
+        writes,
+        arbiters,
+        selectText: selectTextOf(parsed, resolution, functions),
+      });
     });
     return drafts;
   }

@@ -19,7 +19,9 @@ const MOST_PARAMETERS = 65_535;
 const MOST_DECLARED_TYPES = 100_000;
 
 const CLOCK_TYPES = new Map([
-  ...["now", "transaction_timestamp", "statement_timestamp", "current_timestamp"].map((name) => [name, "timestamptz"] as const),
+  ...["now", "transaction_timestamp", "statement_timestamp", "current_timestamp"].map(
+    (name) => [name, "timestamptz"] as const,
+  ),
   ["localtimestamp", "timestamp"],
   ["current_date", "date"],
 ]);

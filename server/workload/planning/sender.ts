@@ -93,12 +93,18 @@ export class Sender {
   #noteScans({ before, after }: BatchResult): boolean {
     const keyOf = ({ schema, name }: ScanCount): string => `${schema}\0${name}`;
     const earlier = new Map(before?.map((count) => [keyOf(count), count]));
-    const grown = (after ?? []).filter((count) => count.scanCount > (earlier.get(keyOf(count))?.scanCount ?? 0));
+    const grown = (after ?? []).filter(
+      (count) => count.scanCount > (earlier.get(keyOf(count))?.scanCount ?? 0),
+    );
     for (const count of grown) {
       const [last, total] = [earlier.get(keyOf(count)), this.#ownScans.get(keyOf(count))];
       const sum = (field: "scanCount" | "entriesRead"): number =>
         (total?.[field] ?? 0) + count[field] - (last?.[field] ?? 0);
-      this.#ownScans.set(keyOf(count), { ...count, scanCount: sum("scanCount"), entriesRead: sum("entriesRead") });
+      this.#ownScans.set(keyOf(count), {
+        ...count,
+        scanCount: sum("scanCount"),
+        entriesRead: sum("entriesRead"),
+      });
     }
     return grown.length > 0;
   }
@@ -137,7 +143,10 @@ export class Sender {
           sent.results[at] = result;
           sent.hypotheticalNames[at] = answer.hypotheticalNames;
           const tables = tablesOf(job.item);
-          this.#lockWaits.set(tables, result.error?.code === "55P03" ? (this.#lockWaits.get(tables) ?? 0) + 1 : 0);
+          this.#lockWaits.set(
+            tables,
+            result.error?.code === "55P03" ? (this.#lockWaits.get(tables) ?? 0) + 1 : 0,
+          );
           if (hasScanned && result.plan) this.#suspects.set(job, (this.#suspects.get(job) ?? 0) + 1);
         }
         next = batch[answer.results.length]?.at ?? next;

@@ -58,7 +58,10 @@ export function dropRowLocks({ trees, tokens }: Parsed): void {
  * In conditions, makes a parameter of each call without arguments that `typeOf` knows, such as `now()` or
  * `current_date`. The planner then calls nothing, and has no value to look up in an index.
  */
-export function hideCalls({ trees, tokens, placeOf }: Parsed, typeOf: (names: string[]) => string | undefined): void {
+export function hideCalls(
+  { trees, tokens, placeOf }: Parsed,
+  typeOf: (names: string[]) => string | undefined,
+): void {
   const newParameter = newParameters(tokens);
   const hide = (names: string[], location: number | undefined): void => {
     const [start, type] = [placeOf(location), typeOf(names)];
@@ -132,8 +135,8 @@ function matchKeys(parsed: Parsed, keys: (Node | undefined)[], clauses: unknown[
       if (!peers) return true;
       const turn = turns.get(peers) ?? 0;
       turns.set(peers, turn + 1);
-      const numbers =
-        peers.find((peer) => peer.join() === numbersOf(node).join()) ?? peers[turn % peers.length];
+      const own = numbersOf(node).join();
+      const numbers = peers.find((peer) => peer.join() === own) ?? peers[turn % peers.length];
       for (const [at, parameter] of findAll("ParamRef", node).entries())
         renumber(parsed, parameter, numbers?.[at] ?? `$${parameter.number}`);
       return false;

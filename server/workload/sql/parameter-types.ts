@@ -61,7 +61,8 @@ class Chooser {
     const typed = nodes.filter((node) => node && !this.#types.slotsOf(node));
     const open = infersBare ? nodes.filter((node) => !as("ParamRef", node)) : nodes;
     const known = typed.flatMap((node) => this.#types.typeOf(node) ?? []).slice(0, 1);
-    if (/^(date|timestamp)/.test(known[0] ?? "")) for (const node of typed) this.#chooseShiftedTime(node, known);
+    if (/^(date|timestamp)/.test(known[0] ?? ""))
+      for (const node of typed) this.#chooseShiftedTime(node, known);
     if (typed.length === 0 || open.length === typed.length) return;
     this.#choose(open, [...(known.length > 0 ? known : [INFERRED]), ...GUESSES], owner);
   }
