@@ -7,6 +7,7 @@ import { findUnscanned } from "../snapshots/command/scan-counters.ts";
 import { judgeDatabase } from "../snapshots/command/scan-findings.ts";
 import { toTableRows } from "../snapshots/command/scan-space.ts";
 import { findingQuery } from "./model.ts";
+import { yieldKeyIndexes } from "./rules/workload/missing-index.ts";
 
 // What follows from the server's counters alone.
 
@@ -177,6 +178,12 @@ describe("a foreign key without an index", () => {
     expect(Object.keys(ofKind(judgeDatabase(await look(ward)).findings, kind)).sort()).toEqual(
       Object.keys(found).sort(),
     );
+
+    // Where the advisor suggests the same index, it is not advised twice.
+    const yielded = structuredClone(found.purged);
+    const index = { accessMethod: "btree", keys: ["p", '"K k"'], table: { quotedName: "public.purged" } };
+    yieldKeyIndexes(yielded, { foreignKeys: [{ quotedColumns: ['"K k"', "p"] }] }, [{ index }]);
+    expect(yielded.actions).toEqual([]);
 
     await ward.follow(...Object.values(found));
     expect(await ward.found()).toEqual([]);

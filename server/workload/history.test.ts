@@ -138,6 +138,63 @@ test("a cluster's nodes add up, through a restart and a failover", LONG, async (
   expect(await leafwatch.api.requestAdvice(ids[0])).toMatchObject({ serverId: ids[1] });
 });
 
+test(
+  "when an endpoint moves to a registered node, each call counts once, whichever server reads it",
+  LONG,
+  async () => {
+    const { leafwatch } = fixture;
+    const primary = await ownServer();
+    const { connection } = await site(primary);
+    const server = await startStandby(primary, { settings });
+    onTestFinished(() => server.stop());
+    const database = server.database(connection.database);
+    const first = (await leafwatch.add(connection, ON)).id;
+    await leafwatch.snapshot(first);
+    const second = (await leafwatch.add(database.connection, ON)).id;
+    await leafwatch.snapshot(second);
+    await primary.shutDown();
+    await server.promote();
+    await leafwatch.api.changeServer(first, { connection: database.connection });
+    async function callsAfter(count, ...serverIds) {
+      await lookUp(database, count);
+      let statement;
+      for (const id of serverIds) statement = await lookupAfterSnapshot(id);
+      return statement.calls;
+    }
+    expect(await callsAfter(1, first, second)).toBe(1);
+    expect(await callsAfter(2, first, second)).toBe(3);
+    await leafwatch.api.changeServer(first, { readsStatements: false });
+    expect(await callsAfter(4, second)).toBe(7);
+    await leafwatch.api.changeServer(first, { readsStatements: true });
+    expect(await callsAfter(8, first, second)).toBe(15);
+    await server.restart();
+    expect(await callsAfter(16, first, second)).toBe(31);
+    await leafwatch.api.removeServer(second);
+    expect(await callsAfter(0, first)).toBe(31);
+    expect(await callsAfter(32, first)).toBe(63);
+    await leafwatch.api.removeServer(first);
+    expect(
+      await leafwatch.sql("SELECT FROM statement_samples WHERE server_id = ANY ($1)", [[first, second]]),
+    ).toEqual([]);
+  },
+);
+
+test("a statement's text follows a rename, once the server has the new one", LONG, async () => {
+  const { leafwatch } = fixture;
+  const database = await site();
+  const { id } = await leafwatch.add(database.connection, ON);
+  await database.query("UPDATE t SET v = 1; UPDATE t SET v = 1");
+  await leafwatch.snapshot(id);
+  await database.query("ALTER TABLE t RENAME v TO w; SELECT pg_stat_statements_reset()");
+  await database.query("UPDATE t SET w = 1; UPDATE t SET w = 1");
+  await leafwatch.snapshot(id);
+  const statement = (await listed(id)).find(({ text }) => text.startsWith("UPDATE"));
+  expect(statement).toMatchObject({ text: "UPDATE t SET w = $1", calls: 4 });
+  expect(await leafwatch.sql("SELECT updates FROM statements WHERE id = $1", [statement.id])).toMatchObject([
+    { updates: [{ columns: ["w"] }] },
+  ]);
+});
+
 test("an extension that was never updated is read too, without WAL", LONG, async () => {
   const database = await site(fixture.server, "CREATE EXTENSION pg_stat_statements VERSION '1.7'");
   const { id } = await fixture.leafwatch.add(database.connection, ON);

@@ -65,7 +65,12 @@ test("no password or literal reaches the store, a backup, a page, a log or an al
 
   await product.start();
   await product.addTeam();
-  const channel = { kind: "webhook", name: "DBAs", url: receiver.url, signingSecret: "a secret of some length" };
+  const channel = {
+    kind: "webhook",
+    name: "DBAs",
+    url: receiver.url,
+    signingSecret: "a secret of some length",
+  };
   await product.call("POST", "/alert-channels", channel);
   const databases = { include: [database.connection.database] };
   const { id } = await product.addServer("Bank", database.connection, { databases, readsStatements: true });

@@ -65,7 +65,7 @@ export function fullPageTables(rows: ScanTableRow[], showsAll: boolean): string 
   if (full.length === 0) return "";
   const shown = showsAll ? full : full.slice(0, MOST_ROWS);
   return [
-    `Few updates of these tables are HOT, because their pages are full. A lower fillfactor, such as ${ROOMY_FILL_FACTOR_PERCENT} in place of 100, leaves room.`,
+    `Few updates of these tables are HOT, because their pages are full. A lower fillfactor, such as ${ROOMY_FILL_FACTOR_PERCENT} in place of 100, leaves room in the pages that are filled from then on.`,
     ...shown.map(
       ({ quotedName, updateCount, hotUpdateCount, fillFactorPercent }) =>
         `  ${printable(quotedName)}: ${formatShare(hotUpdateCount, updateCount)} of ${formatCounted(updateCount, "update")}, with fillfactor ${fillFactorPercent}.`,

@@ -74,8 +74,8 @@ test("counts no call twice, and every call that the server still knows of", () =
 
 test("counters of unknown age are a baseline, and no part of an interval", () => {
   const entries = [entryOf(1, 500)];
-  const unseen = [null, readingOf(10, [], { isPartial: true }), readingOf(10, [], { databaseOids: [2] })];
-  for (const previous of unseen)
+  const unseen = [{ isPartial: true }, { hasBacklog: true }, { databaseOids: [2] }];
+  for (const previous of [null, ...unseen.map((more) => readingOf(10, [], more))])
     expect(diffReadings(previous, readingOf(20, entries))).toEqual({ counted: [], baseline: entries });
 });
 

@@ -30,7 +30,7 @@ export function diffReadings(previous: Reading | null, current: Reading): Growth
   // Another machine has the address. Its counters hold work of unknown age, which may have been read under its own name.
   const isOtherNode =
     previous.resetAtMs !== null && current.resetAtMs !== null && previous.resetAtMs !== current.resetAtMs;
-  const seesMore = previous.isPartial && !current.isPartial;
+  const seesMore = previous.hasBacklog || (previous.isPartial && !current.isPartial);
   const growth: Growth = { counted: [], baseline: [] };
   for (const entry of current.entries) {
     const before = earlier.get(entryKey(entry));

@@ -22,6 +22,8 @@ export interface Reading {
   /** Those whose entries were asked for. */
   databaseOids: number[];
   entries: Entry[];
+  /** Some entries were left out, because their texts wait for the next reading. */
+  hasBacklog?: boolean;
 }
 
 export function statementKey({ databaseOid, queryId }: Pick<Entry, "databaseOid" | "queryId">): string {

@@ -36,10 +36,15 @@ async function readNode(
   );
   if (!view) return { read: null, check };
   const whole = await readCounters(link, view, [...databaseIds.keys()]);
-  const earlierCalls = new Map(previous?.entries.map((entry) => [entryKey(entry), entry.calls]));
-  const isKnown = (entry: Entry): boolean =>
-    earlierCalls.get(entryKey(entry)) === entry.calls ||
-    (earlierCalls.has(entryKey(entry)) && storedKeys.has(statementKey(entry)));
+  const earlier = new Map(previous?.entries.map((entry) => [entryKey(entry), entry]));
+  function isKnown(entry: Entry): boolean {
+    const before = earlier.get(entryKey(entry));
+    // An entry that was made again may have another text, as after a table or a column was renamed.
+    if (!before || before.sinceMs !== entry.sinceMs || previous?.resetAtMs !== whole.resetAtMs) return false;
+    return (
+      entry.calls === before.calls || (entry.calls > before.calls && storedKeys.has(statementKey(entry)))
+    );
+  }
   const present = new Set(whole.entries.map(entryKey));
   for (const key of ignored) if (!present.has(key)) ignored.delete(key);
   const unknown = whole.entries.filter((entry) => !isKnown(entry) && !ignored.has(entryKey(entry)));
@@ -50,9 +55,10 @@ async function readNode(
   );
   for (const key of texts.ignored) ignored.add(key);
   const entries = whole.entries.filter(
-    (entry) => earlierCalls.has(entryKey(entry)) || texts.kept.has(entryKey(entry)),
+    (entry) => earlier.has(entryKey(entry)) || texts.kept.has(entryKey(entry)),
   );
-  return { read: { reading: { ...whole, entries }, texts: texts.kept }, check };
+  const hasBacklog = unknown.length > MOST_NEW_TEXTS;
+  return { read: { reading: { ...whole, entries, hasBacklog }, texts: texts.kept }, check };
 }
 
 /**

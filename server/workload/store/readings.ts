@@ -12,10 +12,14 @@ import { startOfDay, WINDOW_DAYS } from "./window.ts";
 
 /** The first key of an advisory lock. The second is the id of a cluster. */
 const HISTORY_LOCK = 0x73746d74;
+/** An older reading is not compared with. */
+const FRESH_MS = (WINDOW_DAYS + 2) * DAY_MS;
 
 export interface NodeState {
   serverId: number;
   clusterId: number;
+  /** The same for all servers that lead to one node, as an endpoint may after a failover. */
+  nodeKey: string | null;
   /** Both are null if there is no reading, or none within the window. */
   previous: Reading | null;
   previousAt: Date | null;
@@ -23,8 +27,6 @@ export interface NodeState {
   databaseIds: Map<number, number>;
   /** The `statementKey` of each stored statement. */
   storedKeys: Set<string>;
-  /** Another server of the cluster is the same node, and its readings count. */
-  isTwin: boolean;
 }
 
 /** Null if the server's statements are not to be read. */
@@ -41,17 +43,15 @@ export async function readNodeState(db: Queries, serverId: number): Promise<Node
     where: { clusterId, isWatched: true, droppedAt: null },
     select: { id: true, oid: true, statements: { select: { queryId: true } } },
   });
-  const twins = { clusterId, nodeKey, id: { lt: serverId }, readsStatements: true, paused: false };
-  const isFresh = last?.readAt && Date.now() - last.readAt.getTime() < (WINDOW_DAYS + 2) * DAY_MS;
+  const isFresh = last?.readAt && Date.now() - last.readAt.getTime() < FRESH_MS;
   return {
-    ...{ serverId, clusterId },
+    ...{ serverId, clusterId, nodeKey },
     previous: isFresh ? JSON.parse(last.reading ?? "null") : null,
     previousAt: isFresh ? last.readAt : null,
     databaseIds: new Map(databases.map(({ id, oid }) => [Number(oid), id])),
     storedKeys: new Set(
       databases.flatMap(({ oid, statements }) => statements.map(({ queryId }) => `${oid} ${queryId}`)),
     ),
-    isTwin: nodeKey !== null && (await db.server.count({ where: twins })) > 0,
   };
 }
 
@@ -80,7 +80,7 @@ async function addToDay(tx: Queries, rows: Prisma.Sql, at: Date, isBaseline: boo
       INSERT INTO statements AS s (database_id, query_id, text, roles, first_seen_at, last_seen_at)
       SELECT database_id, query_id, text, roles, ${at}, ${at} FROM given
       ON CONFLICT (database_id, query_id) DO UPDATE SET last_seen_at = excluded.last_seen_at, roles = excluded.roles,
-        text = coalesce(excluded.text, s.text)
+        text = coalesce(excluded.text, s.text), updates = CASE WHEN excluded.text <> s.text THEN NULL ELSE s.updates END
       RETURNING id, database_id, query_id
     )
     INSERT INTO statement_days AS d (statement_id, day, is_baseline, ${COUNTERS})
@@ -90,6 +90,24 @@ async function addToDay(tx: Queries, rows: Prisma.Sql, at: Date, isBaseline: boo
       blocks_read = d.blocks_read + excluded.blocks_read, wal_bytes = d.wal_bytes + excluded.wal_bytes`;
 }
 
+/**
+ * Whether another server that leads to the same node has counted a part of the time since this one's last reading.
+ * So any of them takes over when the others stop. One that has been removed may have led there too.
+ */
+async function isCountedByTwin(tx: Queries, state: NodeState): Promise<boolean> {
+  const { serverId, clusterId, nodeKey, previousAt } = state;
+  const isTwin = Prisma.sql`v.id <> ${serverId} AND v.node_key = ${nodeKey}`;
+  const rows = await (previousAt
+    ? tx.$queryRaw<object[]>`
+      SELECT 1 FROM databases d JOIN statements s ON s.database_id = d.id
+      JOIN statement_samples m ON m.statement_id = s.id AND m.at > ${previousAt} LEFT JOIN servers v ON v.id = m.server_id
+      WHERE d.cluster_id = ${clusterId} AND s.last_seen_at > ${previousAt} AND (v.id IS NULL OR ${isTwin}) LIMIT 1`
+    : tx.$queryRaw<object[]>`
+      SELECT 1 FROM servers v JOIN statement_readings r ON r.server_id = v.id
+      WHERE v.cluster_id = ${clusterId} AND ${isTwin} AND r.read_at > ${new Date(Date.now() - FRESH_MS)} LIMIT 1`);
+  return rows.length > 0;
+}
+
 export async function saveReading(
   tx: Queries,
   state: NodeState,
@@ -97,6 +115,8 @@ export async function saveReading(
   { counted, baseline, lifetime }: Record<"counted" | "baseline" | "lifetime", NodeStatement[]>,
 ): Promise<void> {
   const { serverId, clusterId, previousAt } = state;
+  // Two nodes would lock the same statements in different orders.
+  await tx.$executeRaw`SELECT pg_advisory_xact_lock(${HISTORY_LOCK}::int, ${clusterId}::int)`;
   const at = new Date();
   const start = {
     firstReadAt: at,
@@ -112,9 +132,7 @@ export async function saveReading(
     },
     select: { serverId: true },
   });
-  if (state.isTwin) return;
-  // Two nodes would lock the same statements in different orders.
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(${HISTORY_LOCK}::int, ${clusterId}::int)`;
+  if (await isCountedByTwin(tx, state)) return;
   await addToDay(tx, given(state, baseline), at, true);
   await addToDay(tx, given(state, counted), at, false);
   await tx.$executeRaw`

@@ -136,9 +136,9 @@ function findGap(node: KeyNode, schema: Schema): Gap | null {
     const costs = isDeletedFrom && deleteCount >= MANY_READS && (isPassedOver || isUnselective);
     return { ...gap, cause: costs ? "deletes" : null };
   }
-  // Deletes that left no scans behind came before the key, or while the table was small.
-  if (isDeletedFrom && (readCount >= 0.9 * deleteCount || spareReads >= 1))
-    return { ...gap, cause: "deletes" };
+  // Deletes that left no scans behind came before the key, or while the table was small. One that has grown steadily
+  // had half its rows at the average delete.
+  if (isDeletedFrom && (3 * readCount >= deleteCount || spareReads >= 1)) return { ...gap, cause: "deletes" };
   // Another key may have had no index until lately.
   const otherDeletes = sumOf(node.table.foreignKeys ?? [], (key) => deletesBehind(key, schema));
   return { ...gap, cause: spareReads - otherDeletes >= MANY_READS ? "scans" : null };

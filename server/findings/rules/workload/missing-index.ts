@@ -114,16 +114,19 @@ export function yieldKeyIndexes(
   suggestions: SuggestedIndex[],
 ): void {
   for (const { quotedColumns, quotedName } of foreignKeys) {
-    const serving = suggestions.find(({ index: { accessMethod, keys, predicate } }) => {
-      const leading = keys.slice(0, quotedColumns.length).map((key) => key.replace(/ DESC$/, ""));
-      return (
-        accessMethod === "btree" && !predicate && quotedColumns.every((column) => leading.includes(column))
-      );
-    });
-    const others = finding.actions.filter(
-      ({ statement }) => !statement.includes(` (${quotedColumns.join(", ")});`),
+    const leadingOf = ({ keys }: SuggestedIndex["index"]): string[] =>
+      keys.slice(0, quotedColumns.length).map((key) => key.replace(/ DESC$/, ""));
+    const serving = suggestions.find(
+      ({ index }) =>
+        index.accessMethod === "btree" &&
+        !index.predicate &&
+        quotedColumns.every((column) => leadingOf(index).includes(column)),
     );
-    if (!serving || others.length === finding.actions.length) continue;
+    if (!serving) continue;
+    // An index that a shorter key shares has the columns in another order than this key.
+    const lists = [quotedColumns, leadingOf(serving.index)].map((columns) => ` (${columns.join(", ")});`);
+    const others = finding.actions.filter(({ statement }) => !lists.some((list) => statement.includes(list)));
+    if (others.length === finding.actions.length) continue;
     finding.actions = others;
     finding.cautions.unshift(
       `No statement is given for ${quotedName}: the advisor suggests an index on ${describeIndex(serving)}, which serves the key too. Follow this table's missing-index finding.`,
