@@ -27,6 +27,7 @@ const PLANTED = [
   "BEGIN; DECLARE c CURSOR FOR SELECT kind FROM accounts WHERE note = 'planted-declared'; FETCH c; COMMIT",
   // The entry is made again from the raw text, as after an eviction.
   `PREPARE e AS SELECT kind AS entered_again FROM accounts WHERE note > 'planted-evicted' ORDER BY 1, id < 424242 LIMIT 1;
+   EXECUTE e;
    SELECT pg_stat_statements_reset(0, 0, queryid) FROM pg_stat_statements WHERE query LIKE '%entered_again%'; EXECUTE e`,
   "COPY (SELECT 'planted-copied') TO STDOUT",
   "CREATE TEMP TABLE gone AS SELECT 'planted-created' AS x; SELECT x FROM gone WHERE x = 'planted-unplannable'",
@@ -61,7 +62,7 @@ test("no password or literal reaches the store, a backup, a page, a log or an al
   ).rejects.toThrow("zero");
   const onServer = await database.query("SELECT string_agg(query, ' ') AS texts FROM pg_stat_statements");
   for (const word of ["password", "in-a-comment", "in-a-block", "evicted"])
-    expect(onServer[0].texts).toContain(`planted-${word}`);
+    expect(onServer[0].texts.includes(`planted-${word}`), word).toBe(true);
 
   await product.start();
   await product.addTeam();
