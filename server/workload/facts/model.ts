@@ -129,6 +129,8 @@ export interface TableFacts {
   partitionKeys: { value: Value; strategy: "range" | "list" | "hash" }[] | null;
   /** By name. */
   columns: Map<string, Value>;
+  /** What an update changes without naming it: by a trigger, or a generated column. A null source is any column. */
+  sideEffects: { source: string | null; column: string }[];
   /** By their SQL. It grows as statements are read. */
   expressions: Map<string, Value>;
   /** The valid ones. */

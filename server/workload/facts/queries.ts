@@ -102,6 +102,7 @@ export interface StatisticsRow {
 
 export interface ColumnRow {
   tableOid: number;
+  number: number;
   name: string;
   quotedName: string;
   type: ValueType;
@@ -109,6 +110,8 @@ export interface ColumnRow {
   isNullable: boolean;
   isDeterministic: boolean;
   isVirtual: boolean;
+  /** The numbers of the columns whose update changes it too. 0 stands for any. */
+  sourceNumbers: number[];
   /** Of the table's largest heap, and of a partitioned table as a whole. */
   own: StatisticsRow | null;
   inherited: StatisticsRow | null;
@@ -130,6 +133,30 @@ function named(oid: Sql): Sql {
     FROM pg_class WHERE oid = ${oid} LIMIT 1)`;
 }
 
+const BEFORE_EACH_UPDATE = 1 + 2 + 16;
+
+/**
+ * The columns that a heap's triggers set, in lower case, with those whose update fires them. A function in C, such as
+ * moddatetime, is told its column as the first argument.
+ */
+const SET_BY_TRIGGERS = sql`(
+  SELECT json_agg(json_build_object('target', lower(target), 'source', fired.attname)) AS sets
+  FROM pg_trigger g CROSS JOIN LATERAL (
+    SELECT found[1] AS target FROM pg_proc,
+      regexp_matches(prosrc, '(?:[;\\n]|\\m(?:begin|then|else))\\s*new[.]"?([^\\s":=]+)"?\\s*:?=', 'gi') AS found
+    WHERE pg_proc.oid = tgfoid
+    UNION SELECT split_part(encode(tgargs, 'escape'), chr(92) || '000', 1)) AS targets
+  LEFT JOIN pg_attribute fired ON fired.attrelid = tgrelid AND fired.attnum = ANY (tgattr)
+  WHERE tgrelid = heap_oid AND tgenabled IN ('O', 'A') AND tgtype & ${BEFORE_EACH_UPDATE}::int = ${BEFORE_EACH_UPDATE}::int
+  OFFSET 0)`;
+
+const SOURCE_NUMBERS = sql`ARRAY(
+  SELECT found[1]::int FROM pg_attrdef, regexp_matches(adbin::text, ':varattno (\\d+)', 'g') AS found
+  WHERE a.attgenerated = 's' AND adrelid = a.attrelid AND adnum = a.attnum
+  UNION ALL
+  SELECT coalesce((SELECT attnum FROM pg_attribute WHERE attrelid = a.attrelid AND attname = source), 0)
+  FROM json_to_recordset(triggers.sets) AS sets (target text, source name) WHERE target = lower(a.attname))`;
+
 /** Each table comes with its largest heap, since autovacuum never analyzes a partitioned table itself. */
 export function columnsQuery(
   tables: { oid: number; heapOid: number }[],
@@ -139,13 +166,15 @@ export function columnsQuery(
   return sql`
     WITH RECURSIVE columns AS MATERIALIZED (
       SELECT wanted.oid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attnotnull, a.attcollation, a.attgenerated,
+        ${SOURCE_NUMBERS} AS sources,
         ${hasStatistics ? statistics(sql`heap`, false) : null}::json AS own,
         CASE WHEN t.relkind = 'p' THEN ${hasStatistics ? statistics(sql`t`, true) : null}::json END AS inherited
       FROM unnest(${numbers(tables.map(({ oid }) => oid))}::oid[], ${numbers(tables.map(({ heapOid }) => heapOid))}::oid[])
-          AS wanted (oid, heap_oid), ${named(sql`wanted.oid`)} t, ${named(sql`heap_oid`)} heap,
+          AS wanted (oid, heap_oid), ${named(sql`wanted.oid`)} t, ${named(sql`heap_oid`)} heap, LATERAL ${SET_BY_TRIGGERS} triggers,
         LATERAL (SELECT * FROM pg_attribute WHERE attrelid = wanted.oid AND attnum > 0 AND NOT attisdropped OFFSET 0) a),
     ${typesOf(sql`SELECT atttypid FROM columns`)}
     SELECT columns.oid AS "tableOid", ${select(sql`attname`)} AS name, ${select(sql`quote_ident(attname)`)} AS "quotedName",
+      attnum AS number, sources AS "sourceNumbers",
       type, greatest(atttypmod, modifier) AS modifier, NOT attnotnull AS "isNullable", attgenerated = 'v' AS "isVirtual",
       (SELECT collisdeterministic FROM pg_collation WHERE oid = attcollation) IS NOT FALSE AS "isDeterministic", own, inherited
     FROM columns JOIN types ON types.oid = atttypid ORDER BY 1, attnum`;

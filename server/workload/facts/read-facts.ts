@@ -103,6 +103,7 @@ function toTable(root: MemberRow, members: MemberRow[], blockBytes: number): Tab
     allVisibleShare: Math.min(1, sumOf(leaves, (leaf) => leaf.allVisiblePages) / Math.max(1, pages)),
     hasToastedValues: leaves.some(({ toastPages }) => toastPages > 0),
     ...{ partitionKeys: null, columns: new Map(), expressions: new Map(), indexes: [], refusal: null },
+    sideEffects: [],
     writes: root.writes && {
       rowsInserted: written("rowsInserted"),
       rowsUpdated: written("rowsUpdated"),
@@ -121,6 +122,12 @@ function addColumns(table: TableFacts, members: MemberRow[], rows: ColumnRow[]):
   // A virtual column cannot be indexed, and a plan has its expression in its place.
   for (const row of rows.filter(({ isVirtual }) => !isVirtual))
     table.columns.set(row.name, toColumn(row, toStatistics(row, table, keys.has(row.name))));
+  table.sideEffects = rows.flatMap(({ name, sourceNumbers }) =>
+    sourceNumbers.map((wanted) => ({
+      source: rows.find(({ number }) => number === wanted)?.name ?? null,
+      column: name,
+    })),
+  );
   if (!members.some(({ kind }) => kind === "p")) return;
   table.partitionKeys = [...keys].flatMap(([name, strategy]) => {
     const value = table.columns.get(name);
