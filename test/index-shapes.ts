@@ -41,7 +41,7 @@ export function study({ connection }: TestDatabase, ...texts: string[]) {
     const accesses = accessesOf.flat();
     const candidates = proposeCandidates(accesses, facts);
     const find = (clauses: string) => candidates.find((one) => nameOf(one) === clauses);
-    return { facts, accessesOf, accesses, candidates, names: candidates.map(nameOf), find };
+    return { facts, plans, accessesOf, accesses, candidates, names: candidates.map(nameOf), find };
   });
 }
 

@@ -18,7 +18,7 @@ import type { AdviceContext } from "./context.ts";
 import { StatementModel } from "./cost/statement.ts";
 import { findHypoPg } from "./hypopg.ts";
 import { noteHindrances, noteIncomplete } from "./notes.ts";
-import { chooseIndexes, isNarrower, type SearchInput } from "./search.ts";
+import { chooseIndexes, type SearchInput } from "./search.ts";
 import { type Choice, toSuggestions } from "./suggestions.ts";
 import { readTableWrites, type Spans } from "./table-writes.ts";
 
@@ -28,6 +28,7 @@ const LONGEST_TURN_MS = 20;
 const SIZE_TOLERANCE = 0.15;
 /** How often a surprise in a size or from HypoPG may bring in other candidates. */
 const MOST_CHECKS = 2;
+const MOST_RIVALS = 6;
 /** About what the sample of one table reads. */
 const SAMPLE_PAGES = 500;
 
@@ -65,6 +66,17 @@ async function sample(context: AdviceContext, candidates: Candidate[]): Promise<
   return sizes;
 }
 
+/** Statistics cannot tell how often a pair of keys repeats, so another index with the same first key may be far smaller than it seems. */
+function rivalsOf(chosen: Candidate, others: Candidate[]): Candidate[] {
+  if (chosen.columns.length === 1) return [];
+  const mayRepeat = ({ keys, included }: Candidate): boolean =>
+    keys.length > 1 && included.length === 0 && keys.every(({ value }) => value.type.deduplicates);
+  return others
+    .filter((other) => other.keys[0]?.value === chosen.keys[0]?.value && mayRepeat(other))
+    .sort((a, b) => a.keys.length - b.keys.length)
+    .slice(0, MOST_RIVALS);
+}
+
 /** Searches by estimated sizes, checks what was chosen against the server, and searches again if that surprises. */
 async function choose(
   context: AdviceContext,
@@ -83,12 +95,7 @@ async function choose(
     const selection = await chooseIndexes({ ...input, candidates });
     const chosen = selection.candidates;
     let isSurprised = false;
-    // Statistics cannot tell how often a pair of keys repeats, so a narrower index may be far smaller than it seems.
-    const rivals = chosen.flatMap((one) =>
-      one.columns.length > 1
-        ? (byTable.get(one.table)?.filter((other) => other.keys.length > 1 && isNarrower(other, one)) ?? [])
-        : [],
-    );
+    const rivals = chosen.flatMap((one) => rivalsOf(one, byTable.get(one.table) ?? []));
     const unchecked = [...new Set([...chosen, ...rivals])].filter((one) => !checked.has(one));
     for (const [candidate, size] of await sample(context, unchecked)) {
       isSurprised ||= Math.abs(size.sizeBytes / candidate.sizeBytes - 1) > SIZE_TOLERANCE;
@@ -161,7 +168,7 @@ export function adviseDatabase(
       const { queryId, calls, totalMs } = statement;
       if (outcome.isPlanned) {
         const accesses = readAccesses(outcome.plan, facts);
-        planned.set(new StatementModel(statement, outcome.plan, accesses, facts.settings), outcome);
+        planned.set(new StatementModel(statement, outcome, accesses, facts.settings), outcome);
       } else
         unplanned.push({ queryId, calls, totalMs, reasonKind: outcome.reasonKind, reason: outcome.reason });
     }

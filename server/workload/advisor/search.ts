@@ -46,7 +46,7 @@ function bundlesFor({ alternatives, table }: Access, candidates: Candidate[]): C
   });
 }
 
-export function isNarrower(other: Candidate, candidate: Candidate): boolean {
+function isNarrower(other: Candidate, candidate: Candidate): boolean {
   return (
     other.table === candidate.table &&
     other.keys[0]?.value === candidate.keys[0]?.value &&

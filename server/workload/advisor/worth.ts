@@ -19,6 +19,8 @@ const LEAST_PAYBACK = 0.5;
 export const NOTICED_SPEED_UP = 1.2;
 /** The most that turning a scan into a lookup counts for, over trimming a statement by the same pages. */
 const MOST_DOUBLINGS = 6;
+/** A statement takes about as long as so many visits to a page, however few it makes. */
+const OVERHEAD_PAGES = 20;
 
 export interface Bars {
   windowMs: number | null;
@@ -52,10 +54,12 @@ export function netSavedPages(effect: Effect): number {
   return sumOf(effect.changes, savedPages) - addedWritePages(effect);
 }
 
-/** The net saving, counted once for each time that it halves the statements' pages. */
+/** The net saving, counted once for each time that it halves the statements' work. */
 function weightedPages(effect: Effect): number {
   const size = (change: StatementChange): number => Math.abs(savedPages(change));
-  const doublings = sumOf(effect.changes, (change) => size(change) * Math.abs(Math.log2(speedUpOf(change))));
+  const halvings = ({ before, after }: StatementChange): number =>
+    Math.abs(Math.log2((before.pages + OVERHEAD_PAGES) / (after.pages + OVERHEAD_PAGES)));
+  const doublings = sumOf(effect.changes, (change) => size(change) * halvings(change));
   return (
     netSavedPages(effect) * clamp(doublings / Math.max(1, sumOf(effect.changes, size)), 1, MOST_DOUBLINGS)
   );

@@ -1,6 +1,7 @@
 import { sum, sumOf } from "../../../platform/statistics.ts";
 import type { Access, Condition } from "../../accesses/model.ts";
 import { shareOfTest, type Test, type Value, type ValueStatistics } from "../../facts/model.ts";
+import type { Write } from "../../planning/model.ts";
 import { clamp } from "./effort.ts";
 
 // pg_stat_statements hides the constants, and with them how many rows a condition keeps. So each statement is costed
@@ -48,6 +49,13 @@ function equalSpread(value: Value): Spread {
   return [Math.min(rare, any), any, Math.max(any, collisionShare(value))];
 }
 
+/** A statement that moves rows out of the state that it looks for, as a queue's worker does, keeps that state from being the usual one. */
+function drainedSpread(value: Value): Spread {
+  const [usual = 0, next = 1] = value.statistics?.commonShares ?? [];
+  const [rare, any, common] = equalSpread(value);
+  return usual > 0.5 ? [rare, Math.min(any, next), Math.min(common, next)] : [rare, any, common];
+}
+
 function testSpread(test: Test): Spread {
   const share = shareOfTest(test);
   return share === null ? OPEN_RANGE : [share, share, share];
@@ -92,7 +100,7 @@ function rangeSpread(condition: Condition, conditions: Condition[]): Spread {
   return [narrow ** power, middle ** power, broad ** power];
 }
 
-function spreadOf(condition: Condition, conditions: Condition[], access: Access): Spread {
+function spreadOf(condition: Condition, conditions: Condition[], access: Access, isSet: boolean): Spread {
   const { kind, value, operator, partner } = condition;
   if (partner) {
     const share = joinShare(condition, access);
@@ -102,7 +110,7 @@ function spreadOf(condition: Condition, conditions: Condition[], access: Access)
   if (kind === "test") return testSpread({ value, is: operator as Test["is"] });
   if (kind === "search") return SEARCH;
   if (kind === "pattern") return PATTERN;
-  const spread = equalSpread(value);
+  const spread = isSet ? drainedSpread(value) : equalSpread(value);
   const share = (breadth: Breadth): number => spread[breadth] * listLengthOf(condition, breadth);
   return [share(0), share(1), share(2)];
 }
@@ -111,12 +119,16 @@ function spreadOf(condition: Condition, conditions: Condition[], access: Access)
 export class Selectivities {
   readonly #spreads = new Map<Condition | Access, Spread>();
 
-  constructor(accesses: Access[]) {
+  constructor(accesses: Access[], writes: Write[]) {
     for (const access of accesses) {
       for (const conditions of [access.conditions, ...access.alternatives.flat()])
         for (const condition of conditions) {
           const least = 0.1 / Math.max(1, access.table.rows);
-          const spread = spreadOf(condition, conditions, access);
+          const isSet = writes.some(
+            ({ table, columns }) =>
+              table.oid === access.table.oid && columns.some((name) => name === condition.value.column),
+          );
+          const spread = spreadOf(condition, conditions, access, isSet);
           const share = (breadth: Breadth): number => clamp(spread[breadth], least, 1);
           this.#spreads.set(condition, [share(0), share(1), share(2)]);
         }

@@ -2,7 +2,7 @@ import { sumOf } from "../../../platform/statistics.ts";
 import type { Access, Condition } from "../../accesses/model.ts";
 import type { ExistingIndex, IndexShape, PlannerSettings, TableFacts, Value } from "../../facts/model.ts";
 import { blocksOf, type Statement } from "../../model.ts";
-import type { PlanNode } from "../../planning/model.ts";
+import type { PlannedStatement } from "../../planning/model.ts";
 import { clamp, type Effort, NO_EFFORT, plus } from "./effort.ts";
 import { costQuery } from "./joins.ts";
 import { type Query, readQuery } from "./query.ts";
@@ -82,14 +82,19 @@ export class StatementModel {
   readonly #now: Effort;
   readonly #scale: number;
 
-  constructor(statement: Statement, plan: PlanNode, accesses: Access[], settings: PlannerSettings) {
+  constructor(
+    statement: Statement,
+    { plan, writes }: Pick<PlannedStatement, "plan" | "writes">,
+    accesses: Access[],
+    settings: PlannerSettings,
+  ) {
     const calls = Math.max(1, statement.calls);
     this.statement = statement;
     this.accesses = accesses;
     this.tables = [...new Set(accesses.map(({ table }) => table))];
     this.measured = { pages: blocksOf(statement) / calls, ms: statement.totalMs / calls };
     this.#query = readQuery(plan, accesses);
-    const selectivities = new Selectivities(accesses);
+    const selectivities = new Selectivities(accesses, writes);
     const scenarios = BREADTHS.map((breadth) => this.#fitRows(selectivities, breadth, settings));
     const measuredPages = Math.max(1, this.measured.pages);
     const mayBeStale = this.#mayBeStale();
