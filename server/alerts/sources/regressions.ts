@@ -14,7 +14,7 @@ function describeUndo({ change, undoStatement }: Regression): string {
     return "Leafwatch does not have the index's whole definition, so it gives no undo.";
   return undoStatement.length > LONGEST_UNDO
     ? "The index's page has the statements that undo the change."
-    : `To undo the change, run: ${printableSql(undoStatement).join(" ")}`;
+    : `To undo the change, run${undoStatement.includes(";\n") ? " these one by one" : ""}: ${printableSql(undoStatement).join(" ")}`;
 }
 
 /** The undo goes in the summary, which each index keeps when several are grouped into one alert. */

@@ -177,6 +177,7 @@ test("a suggestion is built and its gain proved, and dropping it by hand alerts 
     { subjects: [{ indexId, summary: expect.stringContaining(undoStatement) }] },
   ]);
   expect(JSON.stringify(alerts)).not.toContain("SELECT");
+  expect(await leafwatch.sql("SELECT text FROM statements WHERE text ~ 'set_config'"), "our own").toEqual([]);
 });
 
 test("a build that is cancelled or fails leaves no invalid index and no row value, and a stale one is refused", async () => {

@@ -10,9 +10,10 @@ import {
   openSession,
   readOne,
   sessionOn,
+  withMarks,
   withSession,
 } from "../../platform/connections/session.ts";
-import { type Sql, sql } from "../../platform/connections/sql.ts";
+import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import type { Backend, LoginFacts } from "../model/server-state.ts";
 
 /** The two halves of an advisory lock's key. The first is "leaf" in ASCII. */
@@ -153,10 +154,10 @@ export async function openMaintenanceSession(
         await client.query(WATCH_CLIENT).catch((error: unknown) => {
           if (!cannotWatchClient(error)) throw error;
         });
-        await client.query(settings(timeOuts).text);
+        await client.query(withMarks(settings(timeOuts)).text);
         if (!isKeptBusy) await endIfFrozen();
         warnings = [];
-        const results = [await client.query(`/* leafwatch */ ${statement}`)].flat();
+        const results = [await client.query(withMarks(raw(`/* leafwatch */ ${statement}`)).text)].flat();
         return { warnings, row: results.flatMap(({ rows }) => rows).at(-1) };
       } catch (error) {
         throw endsSession(error) ? new ConnectionLost(error, true) : error;

@@ -50,7 +50,7 @@ export const OWN_MARK = "/* leafwatch */";
 /** A semicolon, or what may hold one that ends no statement: a literal, a quoted name, a body or a comment. */
 const SEMICOLON_OR_QUOTED = /;|'[^']*'|"[^"]*"|(?<![\w$])(\$(?:[a-z_]\w*)?\$).*?\1|--[^\n]*|\/\*.*?\*\//gis;
 
-function withMarks({ text }: Sql): Sql {
+export function withMarks({ text }: Sql): Sql {
   return raw(
     `${text.replace(SEMICOLON_OR_QUOTED, (found) => (found === ";" ? ` ${OWN_MARK};` : found))}\n${OWN_MARK}`,
   );

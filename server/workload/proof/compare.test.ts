@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { readMentions } from "./affected.ts";
 import { compare } from "./compare.ts";
+import { formatChange } from "./format.ts";
 
 const steady = (count, calls, blocks, ms, rows = 1) =>
   Array.from({ length: count }, () => ({
@@ -11,23 +12,25 @@ const steady = (count, calls, blocks, ms, rows = 1) =>
   }));
 const statement = (before, after, more = {}) => ({
   ...{ statementId: 1, queryId: "1", predictedMsPerCall: null, predictedBlocksPerCall: null },
-  ...{ before, after, isWrite: false, growth: 1, isLongAverage: false, ...more },
+  ...{ before, after, isWrite: false, isTied: false, growth: 1, isLongAverage: false, ...more },
 });
 const judge = (affected, more = {}) =>
   compare({ affected, control: [], addsIndex: false, isOver: false, ...more });
 const controlAt = (timeRatio) => [{ before: steady(4, 50, 5, 1), after: steady(4, 50, 5, timeRatio) }];
 
 test("a result comes with the first interval that has enough calls, with the prediction beside it", () => {
-  const predicted = { predictedBlocksPerCall: 5, predictedMsPerCall: 0.5 };
+  const predicted = { isTied: true, predictedBlocksPerCall: 5, predictedMsPerCall: 0.5 };
   const helped = (calls) => statement(steady(1, 20, 1000, 10), steady(1, calls, 4, 0.1), predicted);
   const bystander = statement(steady(1, 900, 3, 0.1), steady(1, 900, 3, 0.1));
   expect(judge([helped(9), bystander])).toMatchObject({ verdict: "waiting", blocksRatio: null });
   expect(judge([helped(9)], { isOver: true }).verdict).toBe("unknown");
+  const served = statement(steady(1, 20, 4, 0.1), [], { isTied: true });
+  expect(judge([served, bystander]).verdict).toBe("waiting");
   expect(judge([]).verdict).toBe("unknown");
   expect(judge([bystander]).verdict).toBe("unchanged");
   expect(judge([bystander, helped(10)])).toMatchObject({
     verdict: "improved",
-    summary: "1 statement now touches 250 times fewer blocks and takes 100 times less time per call.",
+    summary: "1 statement now touches 250× fewer blocks per call, and takes 100× less time.",
     ...{ blocksRatio: 0.004, predictedBlocksRatio: 0.005, predictedTimeRatio: 0.05 },
     statements: [{ after: { calls: 10, blocksPerCall: 4 } }, { after: { calls: 900 } }],
   });
@@ -91,6 +94,12 @@ test("noise, growth and a general slowdown raise no alarm, and a lost index does
   const verdicts = (harm, length) => Array.from({ length }, () => simulate(random, harm));
   expect(verdicts(1, 500).filter((verdict) => verdict === "regressed")).toEqual([]);
   expect(verdicts(100, 100).filter((verdict) => verdict === "regressed").length).toBeGreaterThan(95);
+});
+
+test("a change says its direction, in two digits", () => {
+  expect([0.01289, 0.8, 1.001, 1.3, 48.87].map((ratio) => formatChange(ratio, "fewer")).join()).toBe(
+    "78× fewer,20% fewer,as many,30% more,49× as many",
+  );
 });
 
 test("a statement's names are read as SQL folds them, and a row lock is no write", () => {

@@ -1,6 +1,7 @@
-import { formatCounted, formatPercent } from "../../platform/format/quantities.ts";
+import { formatCounted } from "../../platform/format/quantities.ts";
 import { median, sumOf } from "../../platform/statistics.ts";
 import type { PerCall, Proof, ProvenStatement } from "../model.ts";
+import { formatChange } from "./format.ts";
 
 // Compares what statements cost before and after a change to an index. docs/methods/proof.md has the reasons.
 
@@ -20,6 +21,8 @@ export interface Series {
 
 export interface Affected extends Series, Omit<ProvenStatement, "before" | "after"> {
   isWrite: boolean;
+  /** The index served it, or was suggested for it. */
+  isTied: boolean;
   /** How many times larger its tables have become over both sides. */
   growth: number;
   /** `before` is one sum over a long time, in which its tables may have been much smaller. */
@@ -155,16 +158,12 @@ function ratioOf(all: Affected[], measure: Measure, after?: (one: Affected) => n
   return before > 0 ? totalOf(all, cost) / before : null;
 }
 
-/** "40 times fewer blocks", "12% more time", or "as many blocks". */
-function describeRatio(ratio: number | null, measure: Measure): string {
-  const [noun, less, same] = measure === "blocks" ? ["blocks", "fewer", "many"] : ["time", "less", "much"];
-  if (ratio === null) return `more ${noun}`;
-  if (ratio === 0) return `no ${noun}`;
-  const [factor, direction] = ratio < 1 ? [1 / ratio, less] : [ratio, "more"];
-  if (factor < 1.05) return `as ${same} ${noun}`;
-  return factor < 2
-    ? `${formatPercent(100 * Math.abs(ratio - 1), 0)} ${direction} ${noun}`
-    : `${Number(factor.toPrecision(2)).toLocaleString("en-US")} times ${direction} ${noun}`;
+function describeBlocks(ratio: number | null): string {
+  return ratio === null ? "more blocks" : `${formatChange(ratio, "fewer")} blocks`;
+}
+
+function describeTime(ratio: number | null): string {
+  return ratio === null ? "more time" : `${formatChange(ratio, "less")} time`;
 }
 
 function describe(verdict: Proof["verdict"], evidence: Evidence, focus: Affected[]): string {
@@ -177,7 +176,7 @@ function describe(verdict: Proof["verdict"], evidence: Evidence, focus: Affected
   const statements = formatCounted(focus.length, "statement");
   if (verdict === "unchanged") return `No clear change in ${statements} on the table.`;
   const s = focus.length === 1;
-  return `${statements} now ${s ? "touches" : "touch"} ${describeRatio(ratioOf(focus, "blocks"), "blocks")} and ${s ? "takes" : "take"} ${describeRatio(ratioOf(focus, "totalMs"), "totalMs")} per call.`;
+  return `${statements} now ${s ? "touches" : "touch"} ${describeBlocks(ratioOf(focus, "blocks"))} per call, and ${s ? "takes" : "take"} ${describeTime(ratioOf(focus, "totalMs"))}.`;
 }
 
 function toPerCall(intervals: Interval[]): PerCall | null {
@@ -193,6 +192,7 @@ function list(affected: Affected[], focus: Affected[]): ProvenStatement[] {
       ? totalOf([one], () => Math.abs(perCall(one.after, "blocks") - perCall(one.before, "blocks")))
       : -1;
   return affected
+    .filter(({ isTied, before, after }) => isTied || before.length + after.length > 0)
     .toSorted((a, b) => Number(focus.includes(b)) - Number(focus.includes(a)) || weigh(b) - weigh(a))
     .slice(0, MOST_LISTED)
     .map(({ statementId, queryId, predictedMsPerCall, predictedBlocksPerCall, before, after }) => ({
@@ -218,8 +218,8 @@ export function compare(evidence: Evidence): Comparison {
     (one.predictedBlocksPerCall ?? one.predictedMsPerCall) !== null;
   const isAwaited = (one: Affected): boolean =>
     !evidence.isOver && !isComparable(one) && callsOf(one.before) >= LEAST_CALLS;
-  // Other statements' standing still says nothing of those that the index was built for.
-  const lacksWitness = comparable.length === 0 || affected.some((one) => isPredicted(one) && isAwaited(one));
+  // Other statements' standing still says nothing of those that the index is there for.
+  const lacksWitness = comparable.length === 0 || affected.some((one) => one.isTied && isAwaited(one));
 
   let verdict: Proof["verdict"] = "unchanged";
   let focus = comparable;

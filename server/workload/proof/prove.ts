@@ -2,7 +2,6 @@ import { clusterIdOf } from "../../clusters/store/servers.ts";
 import { defineEvent, type Services } from "../../platform/feature.ts";
 import { formatNames } from "../../platform/format/quantities.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { DAY_MS } from "../../platform/model/time.ts";
 import { sumOf } from "../../platform/statistics.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { type Affected, compare, isComplete, LEAST_CALLS, type Series } from "./compare.ts";
@@ -14,6 +13,7 @@ import {
   type Result,
   readGrowth,
   readSeries,
+  SIDE_MS,
   type Sides,
   type Subjects,
   saveProof,
@@ -21,8 +21,6 @@ import {
 } from "./store.ts";
 import { chooseSubjects, readKnown } from "./subjects.ts";
 
-/** How far each side reaches at most. A week takes in the jobs that run only on some days. */
-const SIDE_MS = 7 * DAY_MS;
 const MOST_OTHER_CHANGES = 20;
 
 export type Regression = Pick<
@@ -35,11 +33,9 @@ export const regressionsFound = defineEvent<[tx: Queries, serverId: number, regr
 
 interface Episode extends Sides {
   changes: Change[];
-  /** No earlier change to the table is known. */
-  isFirst: boolean;
 }
 
-/** Changes to one table with no interval between them are judged as one. Each episode bounds its neighbours' sides. */
+/** Changes to one table with too few calls between them are judged as one. Each episode bounds its neighbours' sides. */
 function episodesOf(changes: Change[]): Episode[] {
   const episodes: Episode[] = [];
   for (const change of changes) {
@@ -52,7 +48,7 @@ function episodesOf(changes: Change[]): Episode[] {
     }
     if (last && beganAt < last.until) last.until = beganAt;
     const from = new Date(Math.max(beganAt.getTime() - SIDE_MS, last?.endedAt.getTime() ?? 0));
-    episodes.push({ from, beganAt, endedAt, until, changes: [change], isFirst: !last });
+    episodes.push({ from, beganAt, endedAt, until, changes: [change] });
   }
   return episodes;
 }
@@ -100,14 +96,14 @@ async function judge(
     others.map((other) => `${other.name} was ${other.change}`),
     3,
   );
-  const isMeasured = !["waiting", "unknown"].includes(comparison.verdict);
+  const hasMoved = ["improved", "regressed"].includes(comparison.verdict);
   const isSettled = ({ before, after }: Affected): boolean =>
     isComplete(after) || sumOf(before, ({ calls }) => calls) < LEAST_CALLS;
   return {
     isFinal: isOver || (!subjects.isProvisional && evidence.affected.every(isSettled)),
     result: {
       ...{ ...comparison, suggestionId: subjects.suggestionId, undoStatement: subjects.undoStatement },
-      summary: `${comparison.summary}${isMeasured && others.length > 0 ? ` At the same time ${names}, so this is their joint effect.` : ""}`,
+      summary: `${comparison.summary}${hasMoved && others.length > 0 ? ` Meanwhile ${names}, which may have a part in this.` : ""}`,
       otherChanges: others
         .slice(0, MOST_OTHER_CHANGES)
         .map(({ indexId, name, change }) => ({ indexId, name, change })),

@@ -1,4 +1,5 @@
 import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { DAY_MS } from "../../platform/model/time.ts";
 import { fromJson, toJson } from "../../platform/store/columns.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -9,6 +10,8 @@ import type { Affected, Comparison, Interval, Series } from "./compare.ts";
 import type { StoredProof } from "./model.ts";
 import type { KeptIndex } from "./undo.ts";
 
+/** How far each side reaches at most. A week takes in the jobs that run only on some days. */
+export const SIDE_MS = 7 * DAY_MS;
 /** On each side, for each statement. */
 const MOST_INTERVALS = 24;
 
@@ -16,6 +19,9 @@ const MOST_INTERVALS = 24;
  * A snapshot reads the statements after it has listed the indexes, so the gap begins where the earlier one ended. A
  * partition's index counts only when it is rebuilt, and then as its parent. A table that is new, dropped or rewritten
  * has changed too much to compare.
+ *
+ * A change that comes while the last one to its table still waits for calls is judged with it, since neither would
+ * have a side of its own. Its `listed_before` then reaches back to that one.
  */
 export async function noteChanges(
   tx: Queries,
@@ -28,18 +34,32 @@ export async function noteChanges(
         AND server_id IN (SELECT v.id FROM servers v JOIN databases d USING (cluster_id) WHERE d.id = ${databaseId})
     )
     INSERT INTO proofs (index_id, change, listed_before, began_at, ended_at)
-    SELECT DISTINCT coalesce(i.parent_id, i.id), given.change, ${since}::timestamptz, began_at, ${at}::timestamptz
+    SELECT DISTINCT coalesce(i.parent_id, i.id), given.change, least(${since}::timestamptz, (
+        SELECT max(p.ended_at) FROM proofs p JOIN indexes other ON other.id = p.index_id JOIN tables its ON its.id = other.table_id
+        WHERE NOT p.is_final AND p.result ->> 'verdict' = 'waiting' AND coalesce(its.parent_id, its.id) = coalesce(t.parent_id, t.id)
+      )), began_at, ${at}::timestamptz
     FROM gap, json_to_recordset(${JSON.stringify(changes)}::json) AS given ("indexId" int, change text)
       JOIN indexes i ON i.id = "indexId" JOIN tables t ON t.id = i.table_id
     WHERE (i.parent_id IS NULL OR given.change = 'rebuilt') AND i.schema_name NOT IN ('pg_catalog', 'pg_toast')
       AND t.dropped_at IS NULL AND t.first_seen_at < ${at}
       AND NOT EXISTS (SELECT FROM table_events WHERE table_id = t.id AND at = ${at} AND kind IN ('rewritten', 'break'))
       AND EXISTS (SELECT FROM statements WHERE database_id = ${databaseId})`;
+  // A snapshot in the middle of a partitioned build has taken the finished partitions' indexes for whole ones.
+  await tx.$executeRaw`
+    WITH parts AS (
+      DELETE FROM proofs p USING indexes i, proofs whole
+      WHERE i.id = p.index_id AND p.change = 'created' AND p.ended_at > ${new Date(at.getTime() - SIDE_MS)}
+        AND whole.index_id = i.parent_id AND whole.change = 'created' AND whole.ended_at = ${at}
+      RETURNING whole.id, p.listed_before, p.began_at
+    )
+    UPDATE proofs p SET listed_before = first.listed_before, began_at = first.began_at
+    FROM (SELECT id, min(listed_before) AS listed_before, min(began_at) AS began_at FROM parts GROUP BY id) AS first
+    WHERE p.id = first.id`;
 }
 
 export interface Watched {
   statementId: number;
-  /** All that was counted before the change, for a statement that has too few intervals of its own. */
+  /** The sums from before the change, for a statement that has too few intervals of its own. */
   earlier: Interval | null;
 }
 
@@ -63,7 +83,7 @@ export interface Change {
   endedAt: Date;
   /** The top of its table's partition tree. */
   tableId: number;
-  /** The snapshot before it noticed a change to the same table. */
+  /** The last change to the same table had no calls of its own before this one came. */
   followsAtOnce: boolean;
   isFinal: boolean;
   hasAlerted: boolean;
@@ -138,15 +158,16 @@ export async function readSuggestionsOf(
   return rows.map(({ id, indexId, suggestion }) => ({ ...fromJson<Suggestion>(suggestion), id, indexId }));
 }
 
-/** Only top statements have intervals, but every statement has sums by day. */
+/** Only top statements have intervals, but every statement has sums by day. A day that began before `from` is left out. */
 export async function readEarlierSums(
   db: Queries,
   ids: number[],
-  until: Date,
+  { from, beganAt: until }: Sides,
 ): Promise<Map<number, Interval>> {
   const rows = await db.$queryRaw<(Interval & { id: number })[]>`
     SELECT id::float8, sum(calls) AS calls, sum(total_ms) AS "totalMs", sum(blocks) AS blocks, sum(rows) AS rows FROM (
       SELECT statement_id AS id, calls, total_ms, blocks_hit + blocks_read AS blocks, rows FROM statement_days
+      WHERE day >= ${from}
       UNION ALL
       SELECT statement_id, -calls, -total_ms, -blocks_hit - blocks_read, -rows FROM statement_samples WHERE at > ${until}
     ) AS counted WHERE id IN (SELECT id FROM statements WHERE id = ANY (${ids}::bigint[]) AND first_seen_at <= ${until}) GROUP BY id`;

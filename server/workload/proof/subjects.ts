@@ -13,6 +13,7 @@ import {
   readKnownStatements,
   readSuggestionsOf,
   readTableNames,
+  type Sides,
   type Subjects,
 } from "./store.ts";
 import { undoOf } from "./undo.ts";
@@ -41,13 +42,13 @@ export async function chooseSubjects(
   db: Queries,
   change: Change,
   statements: Known[],
-  { together, beganAt, isFirst }: { together: Change[]; beganAt: Date; isFirst: boolean },
+  { together, ...sides }: Sides & { together: Change[] },
 ): Promise<Subjects> {
   const [index, ...partitions] = await readKeptIndexes(db, change.indexId);
   if (!index) return { affected: [], control: [], suggestionId: null, undoStatement: null };
   const suggestions =
     change.change === "created"
-      ? await readSuggestionsOf(db, change.tableId, new Date(beganAt.getTime() - FOLLOWED_WITHIN_MS))
+      ? await readSuggestionsOf(db, change.tableId, new Date(sides.beganAt.getTime() - FOLLOWED_WITHIN_MS))
       : [];
   const suggestion = suggestions.find(
     (one) => one.indexId === change.indexId || covers({ ...index, isValid: true }, one),
@@ -56,7 +57,8 @@ export async function chooseSubjects(
   const referencedNames = [index, ...partitions].flatMap(({ structure }) =>
     structure.foreignKeys.map(({ quotedReferencedTable }) => unquote(splitName(quotedReferencedTable)[1])),
   );
-  const isTied = (one: Known): boolean => helped.has(one.queryId) || one.indexIds.includes(change.indexId);
+  const isTied = (one: Pick<Known, "queryId" | "indexIds">): boolean =>
+    helped.has(one.queryId) || one.indexIds.includes(change.indexId);
   const isOnTable = (one: Known): boolean =>
     one.tableIds.includes(change.tableId) || isReached(one, referencedNames);
   // Of two indexes that were dropped together, each answers for the statements that it served.
@@ -74,16 +76,12 @@ export async function chooseSubjects(
     !isOnTable(one) &&
     !one.tableIds.some((id) => changedTables.has(id));
   const control = statements.filter(isControl).slice(0, MOST_CONTROLS);
-  // After an earlier change to the table, a sum would mix two states.
-  const summed = [...(isFirst ? affected : []), ...control];
-  const earlier = await readEarlierSums(
-    db,
-    summed.map(({ id }) => id),
-    beganAt,
-  );
+  const ids = [...affected, ...control].map(({ id }) => id);
+  const earlier = await readEarlierSums(db, ids, sides);
   return {
-    affected: affected.map(({ id, queryId, isWrite, tableIds }) => ({
+    affected: affected.map(({ id, queryId, isWrite, tableIds, indexIds }) => ({
       ...{ statementId: id, queryId, isWrite, tableIds, earlier: earlier.get(id) ?? null },
+      isTied: isTied({ queryId, indexIds }),
       predictedMsPerCall: helped.get(queryId)?.predictedMsPerCall ?? null,
       predictedBlocksPerCall: helped.get(queryId)?.predictedBlocksPerCall ?? null,
     })),

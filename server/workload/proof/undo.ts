@@ -15,18 +15,27 @@ function toNode(index: KeptIndex, children: IndexNode[] = []): IndexNode | null 
   return clauses && { ...index, clauses, children, state: "valid" };
 }
 
-/** Null for a rebuild, which has no undo, and where what was kept of a dropped index is not enough to make it again. */
-export function undoOf(change: Proof["change"], index: KeptIndex, partitions: KeptIndex[]): string | null {
+function createAgain(index: KeptIndex, partitions: KeptIndex[]): string[] | null {
   const { structure } = index;
-  if (change === "created") return dropStatement(index);
-  if (change === "rebuilt" || structure.isExclusion) return null;
+  if (structure.isExclusion) return null;
   const leaves = partitions.flatMap((partition) => toNode(partition) ?? []);
   const isTree = structure.tableKind !== "hypertable";
   const tree = toNode({ ...index, isPartitioned: isTree && index.isPartitioned }, isTree ? leaves : []);
   if (!tree || (isTree && leaves.length < partitions.length)) return null;
-  if (structure.innerIndexes.length === 0) return recreate(tree).join("\n");
+  if (structure.innerIndexes.length === 0) return recreate(tree);
   if (structure.quotedConstraint) return null;
   // Without ONLY, the last statement makes the levels in between, and attaches the leaves' indexes.
   const whole = { ...tree, structure: { ...structure, hasForeignPartition: true } };
-  return [...leaves, whole].flatMap((node) => createIndex(node)).join("\n");
+  return [...leaves, whole].flatMap((node) => createIndex(node));
+}
+
+/** Null for a rebuild, which has no undo, and where what was kept of a dropped index is not enough to make it again. */
+export function undoOf(change: Proof["change"], index: KeptIndex, partitions: KeptIndex[]): string | null {
+  if (change === "created") return dropStatement(index);
+  const statements = change === "dropped" && createAgain(index, partitions);
+  if (!statements) return null;
+  const { keys, quotedTable } = index.structure;
+  // The statistics on its expressions went with the index, and the old plans may not return without them.
+  if (keys.some(({ isExpression }) => isExpression)) statements.push(`ANALYZE ${quotedTable};`);
+  return statements.join("\n");
 }
