@@ -60,7 +60,7 @@ async function followTheAdvice(page: Screen, leafwatch: Product, serverId: numbe
   await comeBackToTab(page);
   await page.getByRole("link", { name: "See its effect" }).click();
   await expect(region(page, "Effect of its last change")).toContainText(
-    /Blocks per call[\d,.]+× lessPredicted: /,
+    /Blocks per call[\d,.]+× fewerPredicted: /,
   );
   await audit(page, "an index's statements");
 

@@ -71,7 +71,7 @@ function UsageFigures({ usage }: { usage: Usage | null }): ReactNode {
         note={
           <>
             {usage.entriesWritten !== null && (
-              <span className="block">Against {formatEntriesWritten(usage)} entries written</span>
+              <span className="block">Entries written: {formatEntriesWritten(usage)}</span>
             )}
             Counted <Age at={observedAt} />
           </>

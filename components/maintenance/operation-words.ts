@@ -175,7 +175,7 @@ export function describeOperation(operation: Operation): string {
     case "stopped":
       return guard ? `A guard stopped it, because ${GUARD_CAUSES[guard]}.` : "A guard stopped it.";
     case "cancelled":
-      return "It was cancelled.";
+      return operation.reason?.startsWith("It was cancelled") ? operation.reason : "It was cancelled.";
     case "failed":
       return "It failed.";
     case "reported":

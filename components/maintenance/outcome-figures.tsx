@@ -46,7 +46,7 @@ export function OutcomeFigures({ operation, preview }: OutcomeFiguresProps): Rea
     <Stats footer={footer}>
       {operation.kind === "build" && (
         <Stat
-          label="Index size"
+          label="Space added"
           value={formatBytes(builtBytes(steps, "after"))}
           note={`Predicted ${formatBytes(builtBytes(steps, "before"))}`}
         />

@@ -9,6 +9,7 @@ import { FLEET_CRUMB, PageHeader } from "@/components/shell/page-header.tsx";
 import { Button } from "@/components/ui/button.tsx";
 import { Card, CardBody, PANEL } from "@/components/ui/card.tsx";
 import { TextField } from "@/components/ui/field.tsx";
+import { TextLink } from "@/components/ui/link.tsx";
 import { ProblemNotice } from "@/components/ui/notice.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import { Verdict } from "@/components/ui/verdict.tsx";
@@ -18,6 +19,9 @@ import { OPERATION_KIND_LABELS, wantsTrial } from "@/server/maintenance/format.t
 import type { OperationPreview } from "@/server/maintenance/model/operation.ts";
 import { formatCount, withUnbrokenSizes } from "@/server/platform/format/quantities.ts";
 import type { StoredSuggestion } from "@/server/workload/model.ts";
+import { indexTabHref } from "../indexes/index-tabs.ts";
+import { advisorHref } from "../workload/workload-view.ts";
+import { describeIndex } from "../workload/workload-words.ts";
 import { type IndexTarget, maintenanceHref, type PreviewTarget } from "./operation-view.ts";
 import { describePreview, KIND_OBJECTS } from "./operation-words.ts";
 import { PreviewFigures, StatementsCard } from "./preview-figures.tsx";
@@ -107,8 +111,21 @@ interface BuildPreviewScreenProps extends Pick<PreviewProps, "primary"> {
   server: { id: number; name: string };
 }
 
+function ClosedSuggestion({ state, indexId, serverId }: StoredSuggestion): ReactNode {
+  const isBuilt = state === "followed";
+  return (
+    <Verdict headline={isBuilt ? "This index has been built." : "The advisor no longer suggests this index."}>
+      {isBuilt && indexId !== null ? (
+        <TextLink href={indexTabHref(indexId, "statements")}>See its effect</TextLink>
+      ) : (
+        <TextLink href={advisorHref(serverId)}>See the current advice</TextLink>
+      )}
+    </Verdict>
+  );
+}
+
 export function BuildPreviewScreen({ suggestion, server, primary }: BuildPreviewScreenProps): ReactNode {
-  const { id, tableId, schema, table, database, index } = suggestion;
+  const { id, tableId, table, database, state } = suggestion;
   return (
     <>
       <PageHeader
@@ -118,9 +135,13 @@ export function BuildPreviewScreen({ suggestion, server, primary }: BuildPreview
           { href: `/tables/${tableId}`, label: table },
         ]}
         title="Build preview"
-        subtitle={`A new index on ${schema}.${table} (${index.keys.join(", ")}) in ${database}`}
+        subtitle={`A new index on ${describeIndex(suggestion)} in ${database}`}
       />
-      <Preview target={{ suggestionId: id, kind: "build" }} primary={primary} isPartitioned={false} />
+      {state === "open" ? (
+        <Preview target={{ suggestionId: id, kind: "build" }} primary={primary} isPartitioned={false} />
+      ) : (
+        <ClosedSuggestion {...suggestion} />
+      )}
     </>
   );
 }

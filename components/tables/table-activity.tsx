@@ -51,7 +51,7 @@ function Charts({ points }: { points: TableActivityPoint[] }): ReactNode {
   // Rounded up, so that a rare scan does not read as none.
   const rate = (count: Count, point: TableActivityPoint): number =>
     Math.ceil((count(point) * unitMs) / lengthMs(point));
-  const charts = RATES.map(({ label, count, second }) => ({
+  const charts = RATES.filter(({ count }) => points.some(count)).map(({ label, count, second }) => ({
     ...{
       title: `${label} per ${unit}`,
       label,
@@ -93,13 +93,15 @@ export function TableActivity({
   activity: TableActivityHistory;
 }): ReactNode {
   if (points.length === 0 && !updates) return null;
-  const isBusy = points.some((point) => RATES.some(({ count }) => count(point) > 0));
+  const idle = RATES.filter(({ count }) => !points.some(count)).map(({ label }) => label.toLowerCase());
+  const isBusy = idle.length < RATES.length;
   const description = describeUpdates(updates);
   return (
     <Card
       title="Scans and writes"
       description={description ?? "From the server's counters, over all nodes."}
       term={description ? "HOT updates" : undefined}
+      footer={isBusy && idle.length > 0 && `No ${idle.join(" and no ")} were counted in this range.`}
     >
       {isBusy ? (
         <Charts points={points} />

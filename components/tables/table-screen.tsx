@@ -9,7 +9,6 @@ import {
   type TableDetails,
   type TablePartition,
 } from "@/server/tables/model.ts";
-import type { StoredSuggestion } from "@/server/workload/model.ts";
 import type { TimeRange } from "../charts/time-range.ts";
 import { compareView, MOST_COMPARED } from "../compare/compare-view.ts";
 import { ServerNotice } from "../fleet/server/server-status.tsx";
@@ -20,7 +19,6 @@ import { ButtonLink } from "../ui/button.tsx";
 import { Card } from "../ui/card.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { Tag } from "../ui/status.tsx";
-import { SuggestedIndexes } from "../workload/suggestion-list.tsx";
 import { TableActivity } from "./table-activity.tsx";
 import { TableFigures } from "./table-figures.tsx";
 import { DroppedIndexes, TableIndexes } from "./table-indexes.tsx";
@@ -70,7 +68,6 @@ interface TableScreenProps extends TableVerdictProps {
   droppable: Droppable;
   history: TableHistory;
   activity: TableActivityHistory;
-  suggestions: StoredSuggestion[];
   range: TimeRange;
   partitions: Page<TablePartition> | null;
 }
@@ -83,7 +80,6 @@ export function TableScreen(props: TableScreenProps): ReactNode {
       <TableHeader table={table} />
       <TableVerdict {...props} />
       {!droppedAt && table.isWatched && <ServerNotice server={server} nowMs={nowMs} />}
-      {!droppedAt && <SuggestedIndexes suggestions={props.suggestions} />}
       {!droppedAt && <TableFigures {...{ table, droppable }} />}
       {!droppedAt && latest && <SpaceBreakdown latest={latest} />}
       <SizeHistory {...{ table, history, range, nowMs }} />

@@ -4,7 +4,7 @@ import { Needs } from "../accounts/access.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Verdict } from "../ui/verdict.tsx";
-import { AdvisorSettings } from "./advisor-settings.tsx";
+import { TurnOnButton } from "./advisor-settings.tsx";
 
 const TERMS = {
   "It reads":
@@ -51,13 +51,9 @@ export function AdvisorOffer({ server }: { server: Server }): ReactNode {
           </p>
         </CardBody>
       </Card>
-      <Card title="Turn it on">
-        <div className="border-t">
-          <Needs role="admin" otherwise={<p className="p-4 text-sm">An admin can turn it on here.</p>}>
-            <AdvisorSettings key={server.id} server={server} />
-          </Needs>
-        </div>
-      </Card>
+      <Needs role="admin" otherwise={<p className="text-muted text-sm">An admin can turn it on here.</p>}>
+        <TurnOnButton serverId={server.id} />
+      </Needs>
     </>
   );
 }

@@ -1,9 +1,11 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/fleet/model/server.ts";
+import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import { formatCount, formatCounted, formatNames, formatShare } from "@/server/platform/format/quantities.ts";
 import { formatSchedule } from "@/server/platform/format/times.ts";
 import { groupBy } from "@/server/platform/model/grouping.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
+import { sumOf } from "@/server/platform/statistics.ts";
 import { isActive } from "@/server/runs/model.ts";
 import type { Advice } from "@/server/workload/model.ts";
 import type { StoredProof } from "@/server/workload/proof/model.ts";
@@ -11,10 +13,12 @@ import { Needs } from "../accounts/access.tsx";
 import { CheckItem } from "../fleet/server/check-list.tsx";
 import { LiveRefresh } from "../live/live-refresh.tsx";
 import { FASTEST_MS, refreshIntervalMs } from "../live/refresh-interval.ts";
+import { operationHref } from "../maintenance/operation-view.ts";
 import { ButtonLink } from "../ui/button.tsx";
 import { Card, PANEL } from "../ui/card.tsx";
 import { FoldedSection } from "../ui/fold.tsx";
 import { TextLink } from "../ui/link.tsx";
+import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
 import { pageOf } from "../ui/paging.ts";
 import { Table } from "../ui/table.tsx";
@@ -38,6 +42,8 @@ interface AdvisorScreenProps {
   page: number;
   top: Page<TrendedStatement>;
   proofs: Page<StoredProof>;
+  /** Those that are queued or running. */
+  builds: OperationSummary[];
   nowMs: number;
 }
 
@@ -59,6 +65,21 @@ function NodeProblems({ advice: { nodes } }: AdvisorScreenProps): ReactNode {
   );
 }
 
+function Builds({ builds }: AdvisorScreenProps): ReactNode {
+  if (builds.length === 0) return null;
+  return (
+    <Notice tone="neutral" title={`${formatCounted(builds.length, "build is", "builds are")} under way`}>
+      <span className="wrap-anywhere flex flex-wrap gap-x-4">
+        {builds.map(({ id, name }) => (
+          <TextLink key={id} href={operationHref(id)}>
+            {name}
+          </TextLink>
+        ))}
+      </span>
+    </Notice>
+  );
+}
+
 function Suggestions({ server, advice: { suggestions }, page }: AdvisorScreenProps): ReactNode {
   if (suggestions.length === 0) return null;
   const shown = pageOf(suggestions, page, SUGGESTIONS_PER_PAGE);
@@ -76,12 +97,13 @@ function NotPlanned({ server, advice: { databases } }: AdvisorScreenProps): Reac
   const groups = [...groupBy(ofDatabases, ({ reason }) => reason)]
     .map(([reason, alike]) => ({
       reason,
-      count: alike.reduce((sum, { statementCount }) => sum + statementCount, 0),
-      totalMs: alike.reduce((sum, { totalMs }) => sum + totalMs, 0),
+      count: sumOf(alike, ({ statementCount }) => statementCount),
+      totalMs: sumOf(alike, ({ totalMs }) => totalMs),
     }))
     .sort((a, b) => b.totalMs - a.totalMs);
   const shareOf = (ms: number): string => formatShare(ms, totalMsOf(databases));
-  const [count, totalMs] = groups.reduce(([n, ms], one) => [n + one.count, ms + one.totalMs], [0, 0]);
+  const count = sumOf(groups, (one) => one.count);
+  const totalMs = sumOf(groups, (one) => one.totalMs);
   return (
     <FoldedSection
       title="Not planned"
@@ -131,17 +153,19 @@ function describeWhen({ advisorSchedule, paused }: Server): string {
 export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
   const { server, advisor, advice, top, nowMs } = props;
   const { lastRun } = advice;
+  const isBusy = props.builds.length > 0 || (lastRun !== null && isActive(lastRun));
   return (
     <>
       <AdvisorVerdict advice={advice} maxBytes={advisor.advisorMaxBytes} />
       <UnreadNodes {...props} />
       <NodeProblems {...props} />
       <AdviseBar serverId={server.id} run={lastRun} schedule={describeWhen(advisor)} />
+      <Builds {...props} />
       <Suggestions {...props} />
       <AdviceNotes databases={advice.databases} isOpen={advice.suggestions.length === 0} />
       <NotPlanned {...props} />
       <RecentChanges proofs={props.proofs} />
-      {advice.window && (
+      {top.total > 0 && (
         <Card
           title="Top statements"
           actions={
@@ -153,10 +177,7 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
           }
           footer={<CountersNote advice={advice} />}
         >
-          <StatementTable
-            statements={top.items}
-            empty="No query or write has run in the watched databases."
-          />
+          <StatementTable statements={top.items} />
         </Card>
       )}
       <Needs role="admin">
@@ -170,9 +191,7 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
           </div>
         </FoldedSection>
       </Needs>
-      <LiveRefresh
-        intervalMs={lastRun && isActive(lastRun) ? FASTEST_MS : refreshIntervalMs([server], nowMs)}
-      />
+      <LiveRefresh intervalMs={isBusy ? FASTEST_MS : refreshIntervalMs([server], nowMs)} />
     </>
   );
 }

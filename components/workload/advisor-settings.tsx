@@ -15,6 +15,7 @@ import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
 import { numberOrText } from "../forms/typed-values.ts";
 import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
+import { useRequest } from "../live/use-request.ts";
 import { Button } from "../ui/button.tsx";
 import { Checkbox, TextField } from "../ui/field.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
@@ -89,6 +90,23 @@ const RULES: FormRules<Server, Draft> = {
     );
   },
 };
+
+export function TurnOnButton({ serverId }: { serverId: number }): ReactNode {
+  const { sendAndRefresh, pending, refreshing, problem } = useRequest();
+  return (
+    <>
+      <ProblemNotice problem={problem} />
+      <Button
+        variant="primary"
+        className="self-start"
+        busy={pending || refreshing}
+        onClick={() => sendAndRefresh("PATCH", `/servers/${serverId}`, { readsStatements: true })}
+      >
+        Turn on the advisor
+      </Button>
+    </>
+  );
+}
 
 export function AdvisorSettings({ server }: { server: Server }): ReactNode {
   const form = useStoredForm(RULES, `/servers/${server.id}`, server);

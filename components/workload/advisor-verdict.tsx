@@ -5,14 +5,11 @@ import {
   formatShare,
   withUnbrokenSizes,
 } from "@/server/platform/format/quantities.ts";
+import { sumOf } from "@/server/platform/statistics.ts";
 import type { Advice, AdvisedDatabase } from "@/server/workload/model.ts";
 import { Age } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import { describeWindow, formatWorkloadShare } from "./workload-words.ts";
-
-function sumOf<Item>(items: Item[], read: (item: Item) => number): number {
-  return items.reduce((sum, item) => sum + read(item), 0);
-}
 
 export function totalMsOf(databases: AdvisedDatabase[]): number {
   return sumOf(databases, ({ totalMs }) => totalMs);
@@ -35,9 +32,13 @@ function describeSuggestions({ suggestions, databases }: Advice): string {
 function headlineOf(advice: Advice): string {
   const { suggestions, databases, unplannedPercent } = advice;
   if (suggestions.length > 0) return describeSuggestions(advice);
+  const isPartial = advice.nodes.some(({ isOn, problem }) => !isOn || problem);
   if (sumOf(databases, ({ statementCount }) => statementCount) === 0)
-    return "There were no statements to advise on.";
-  if (unplannedPercent === null || unplannedPercent < 5) return "No new index is worth its cost.";
+    return isPartial
+      ? "It is unknown whether an index is missing, since no statements could be read."
+      : "There were no statements to advise on.";
+  if (unplannedPercent === null || unplannedPercent < 5)
+    return `No new index is worth its cost${isPartial ? " for the statements that could be read" : ""}.`;
   return unplannedPercent > 99.5
     ? "It is unknown whether an index is missing, since the workload could not be planned."
     : `No new index is worth its cost in the ${formatWorkloadShare(100 - unplannedPercent)} of the workload that was planned.`;

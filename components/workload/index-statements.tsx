@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import type { IndexStatements, ServedStatement } from "@/server/workload/model.ts";
+import type { StoredProof } from "@/server/workload/proof/model.ts";
 import { indexTabHref } from "../indexes/index-tabs.ts";
 import { Card } from "../ui/card.tsx";
 import { TextLink } from "../ui/link.tsx";
@@ -10,6 +11,7 @@ import { pageOf } from "../ui/paging.ts";
 import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
+import { describeRegression } from "./proofs.tsx";
 import { HIDDEN_TEXT, STATEMENT_COLUMNS, StatementLink } from "./statement-table.tsx";
 import { advisorHref, pagedView } from "./workload-view.ts";
 import { describeWindow } from "./workload-words.ts";
@@ -38,7 +40,9 @@ interface ServedProps {
   served: IndexStatements;
 }
 
-export function ServedVerdict({ index, served: { isOn, plannedAt, total } }: ServedProps): ReactNode {
+export function ServedVerdict({ index, served, proof }: ServedProps & { proof?: StoredProof }): ReactNode {
+  const { isOn, plannedAt, total } = served;
+  if (proof?.verdict === "regressed") return <Verdict headline={`${describeRegression(proof)}.`} />;
   const advisor = <TextLink href={advisorHref(index.serverId)}>Advisor</TextLink>;
   if (index.droppedAt) return <Verdict headline="This index has been dropped, and serves no statement." />;
   if (plannedAt === null)
@@ -51,10 +55,17 @@ export function ServedVerdict({ index, served: { isOn, plannedAt, total } }: Ser
         )}
       </Verdict>
     );
-  if (plannedAt < index.firstSeenAt && total === 0)
+  const createdAt = proof?.change === "created" ? proof.changedAt : index.firstSeenAt;
+  if (plannedAt < createdAt && total === 0)
     return (
-      <Verdict headline="This index is newer than the plans.">
-        The next run of the {advisor} shows which statements it serves.
+      <Verdict
+        headline={
+          proof?.verdict === "improved"
+            ? "Statements have become cheaper with this index."
+            : "It is not yet known which statements this index serves."
+        }
+      >
+        It is newer than the plans. The next run of the {advisor} lists its statements.
       </Verdict>
     );
   return (
@@ -65,7 +76,7 @@ export function ServedVerdict({ index, served: { isOn, plannedAt, total } }: Ser
           : "No planned statement scans this index."
       }
     >
-      The {advisor} planned them <Age at={plannedAt} />. A generic plan can differ from the real one, and
+      The {advisor} made the plans <Age at={plannedAt} />. A generic plan can differ from the real one, and
       constraints use indexes too, so only the count of index scans can show that an index is unused.
     </Verdict>
   );

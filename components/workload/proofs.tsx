@@ -1,7 +1,8 @@
 import type { ReactNode } from "react";
-import { formatCount, formatCounted, formatDuration } from "@/server/platform/format/quantities.ts";
+import { formatCount, formatCounted, formatDuration, UNKNOWN } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { PerCall } from "@/server/workload/model.ts";
+import { formatChange } from "@/server/workload/proof/format.ts";
 import type { StoredProof } from "@/server/workload/proof/model.ts";
 import { indexTabHref } from "../indexes/index-tabs.ts";
 import { Card, CardBody } from "../ui/card.tsx";
@@ -15,7 +16,7 @@ import { type Column, Table } from "../ui/table.tsx";
 import { Age } from "../ui/time.tsx";
 import { StatementLink } from "./statement-table.tsx";
 import { noted } from "./suggestion-list.tsx";
-import { formatChange, formatMean } from "./workload-words.ts";
+import { formatMean } from "./workload-words.ts";
 
 const VERDICTS: Record<StoredProof["verdict"], { tone: Tone; label: string }> = {
   waiting: { tone: "active", label: "Measuring" },
@@ -39,8 +40,12 @@ function withPrediction(actual: string, predicted: string | null): ReactNode {
   );
 }
 
-function changeCell(ratio: number | null, predicted: number | null): ReactNode {
-  return withPrediction(formatChange(ratio), predicted === null ? null : formatChange(predicted));
+const blocksChange = (ratio: number): string => formatChange(ratio, "fewer");
+const timeChange = (ratio: number): string => formatChange(ratio, "less");
+
+/** Empty where nothing was measured, which the result beside it says. */
+function changeCell(format: typeof timeChange, ratio: number | null, predicted: number | null): ReactNode {
+  return ratio !== null && withPrediction(format(ratio), predicted === null ? null : format(predicted));
 }
 
 const CHANGES: Column<StoredProof>[] = [
@@ -63,13 +68,13 @@ const CHANGES: Column<StoredProof>[] = [
     header: "Blocks per call",
     numeric: true,
     from: "sm",
-    cell: (one) => changeCell(one.blocksRatio, one.predictedBlocksRatio),
+    cell: (one) => changeCell(blocksChange, one.blocksRatio, one.predictedBlocksRatio),
   },
   {
     header: "Time per call",
     numeric: true,
     from: "md",
-    cell: (one) => changeCell(one.timeRatio, one.predictedTimeRatio),
+    cell: (one) => changeCell(timeChange, one.timeRatio, one.predictedTimeRatio),
   },
 ];
 
@@ -120,11 +125,11 @@ const PROVEN: Column<Proven>[] = [
 function ProofFigures({ proof }: { proof: StoredProof }): ReactNode {
   const { blocksRatio, timeRatio, predictedBlocksRatio, predictedTimeRatio, control } = proof;
   if (blocksRatio === null && timeRatio === null) return null;
-  const predicted = (ratio: number | null): string | false =>
-    ratio !== null && `Predicted: ${formatChange(ratio)}.`;
-  const ofControl = (ratio: number | null | undefined): ReactNode =>
+  const figure = (format: typeof timeChange, ratio: number | null, predicted: number | null): ReactNode =>
+    noted(ratio === null ? UNKNOWN : format(ratio), predicted !== null && `Predicted: ${format(predicted)}.`);
+  const ofControl = (format: typeof timeChange, ratio: number | null = null): ReactNode =>
     noted(
-      formatChange(ratio ?? null),
+      ratio === null ? UNKNOWN : format(ratio),
       control
         ? `The median of ${formatCounted(control.statementCount, "unaffected statement")}.`
         : "None had enough calls.",
@@ -132,10 +137,10 @@ function ProofFigures({ proof }: { proof: StoredProof }): ReactNode {
   return (
     <Facts
       facts={[
-        ["Blocks per call", noted(formatChange(blocksRatio), predicted(predictedBlocksRatio))],
-        ["Time per call", noted(formatChange(timeRatio), predicted(predictedTimeRatio))],
-        ["Other statements' blocks", ofControl(control?.blocksRatio)],
-        ["Other statements' time", ofControl(control?.timeRatio)],
+        ["Blocks per call", figure(blocksChange, blocksRatio, predictedBlocksRatio)],
+        ["Time per call", figure(timeChange, timeRatio, predictedTimeRatio)],
+        ["Other statements' blocks", ofControl(blocksChange, control?.blocksRatio)],
+        ["Other statements' time", ofControl(timeChange, control?.timeRatio)],
       ]}
     />
   );
@@ -143,7 +148,7 @@ function ProofFigures({ proof }: { proof: StoredProof }): ReactNode {
 
 function Undo({ proof: { verdict, undoStatement, database } }: { proof: StoredProof }): ReactNode {
   if (undoStatement === null) return null;
-  const label = `To undo the change, run this in the database ${database}`;
+  const label = `To undo the change, run ${undoStatement.includes(";\n") ? "these one by one" : "this"} in the database ${database}`;
   const code = <CodeBlock language="sql" text={undoStatement} />;
   if (verdict !== "regressed") return <Fold label={label}>{code}</Fold>;
   return (
@@ -164,7 +169,10 @@ export function LastChange({ proof }: { proof: StoredProof }): ReactNode {
         </>
       }
       actions={<ProofStatus proof={proof} />}
-      footer="From pg_stat_statements, before → after. Blocks per call are steadier than time."
+      footer={
+        proof.statements.length > 0 &&
+        "From pg_stat_statements, before → after. Blocks per call are steadier than time."
+      }
     >
       <CardBody>
         <p className="wrap-anywhere text-pretty font-medium">{proof.summary}</p>
@@ -184,12 +192,16 @@ export function LastChange({ proof }: { proof: StoredProof }): ReactNode {
   );
 }
 
+export function describeRegression({ change }: StoredProof): string {
+  return `Statements became more expensive when this index was ${change}`;
+}
+
 /** For an index's overview, which stays quiet unless the change made a difference. */
 export function ChangeLine({ proof }: { proof: StoredProof }): ReactNode {
   const link = <TextLink href={indexTabHref(proof.indexId, "statements")}>See before and after</TextLink>;
   if (proof.verdict === "regressed")
     return (
-      <Notice tone="danger" title={`Statements became more expensive when it was ${proof.change}`}>
+      <Notice tone="danger" title={describeRegression(proof)}>
         {proof.summary} {link}
       </Notice>
     );

@@ -58,7 +58,7 @@ function trend({ points }: TrendedStatement): ReactNode {
 
 interface StatementTableProps {
   statements: TrendedStatement[];
-  empty: string;
+  empty?: string;
   sortFor?: (sort: StatementView["sort"]) => Column<StoredStatement>["sort"];
 }
 
@@ -86,7 +86,7 @@ export function StatementTable({ statements, empty, sortFor }: StatementTablePro
     { header: "Share", numeric: true, from: "sm", cell: (one) => formatWorkloadShare(one.workloadPercent) },
     sorted("calls"),
     STATEMENT_COLUMNS.mean,
-    ...(statements.some(trend) ? [{ header: "Trend", from: "xl", cell: trend } as const] : []),
+    ...(statements.some(trend) ? [{ header: "Its trend", from: "xl", cell: trend } as const] : []),
     sorted("blocks"),
     sorted("wal"),
   ];

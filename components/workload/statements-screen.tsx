@@ -20,8 +20,7 @@ export function CountersNote({ advice: { window, nodes, isTextHidden } }: { advi
   if (!window) return "No statements have been read yet.";
   return (
     <>
-      From pg_stat_statements, counted {describeWindow(window)} and last read <Age at={window.until} />. The
-      trend is of the time per call.
+      From pg_stat_statements, counted {describeWindow(window)} and last read <Age at={window.until} />.
       {nodes.some(({ evictionCount }) => evictionCount) &&
         " The server has evicted entries, so rare statements may be missing. Raise pg_stat_statements.max."}
       {isTextHidden && ` ${HIDDEN_TEXT}`}

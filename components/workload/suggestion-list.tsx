@@ -122,9 +122,11 @@ function SuggestionBody({ suggestion }: { suggestion: StoredSuggestion }): React
   );
 }
 
-function summarize({ benefit, statements, sizeBytes, database }: StoredSuggestion): string {
+function summarize({ benefit, statements, sizeBytes, database, index }: StoredSuggestion): string {
   const saving = `Would save ${formatDuration(benefit.savedMs)} in ${formatCounted(statements.length, "statement")}`;
-  return [database, saving, sizeBytes !== null && formatBytes(sizeBytes), BASES[benefit.basis][0]]
+  const replaced =
+    index.replaces?.length && `Replaces ${formatCounted(index.replaces.length, "index", "indexes")}`;
+  return [database, saving, sizeBytes !== null && formatBytes(sizeBytes), replaced, BASES[benefit.basis][0]]
     .filter(Boolean)
     .join(" · ");
 }
@@ -147,7 +149,7 @@ export function SuggestionList({ suggestions, opensFirst }: SuggestionListProps)
   ));
 }
 
-/** Folded, for the page of a table or of a statement. */
+/** Folded, for the page of a statement. */
 export function SuggestedIndexes({ suggestions }: SuggestionListProps): ReactNode {
   if (suggestions.length === 0) return null;
   return (

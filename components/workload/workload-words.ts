@@ -2,7 +2,6 @@ import {
   formatCount,
   formatCounted,
   formatDuration,
-  formatRatio,
   formatShare,
   UNKNOWN,
 } from "@/server/platform/format/quantities.ts";
@@ -36,20 +35,10 @@ export function formatWorkloadShare(percent: number | null): string {
   return percent === null ? UNKNOWN : formatShare(percent, 100);
 }
 
-/** `ratio` is after over before. */
-export function formatChange(ratio: number | null): string {
-  if (ratio === null) return UNKNOWN;
-  if (ratio < 0.001) return "over 1,000× less";
-  if (ratio <= 0.5) return `${formatRatio(1 / ratio)} less`;
-  if (ratio >= 2) return `${formatRatio(ratio)} as much`;
-  const percent = Math.round(100 * Math.abs(ratio - 1));
-  return percent === 0 ? "the same" : `${percent}% ${ratio < 1 ? "less" : "more"}`;
-}
-
 /** To follow a verb: "counted over 7 d". */
 export function describeWindow({ since, until }: WorkloadWindow): string {
   if (since === null) return "since the server's counters were last reset";
-  return `over ${formatSpan(Math.max(0, Date.parse(until) - Date.parse(since)))}`;
+  return `over ${formatSpan(Math.max(0, Date.parse(until) - Date.parse(since))).replace(" ", "\u00a0")}`;
 }
 
 /** "shipments (customer_id, shipped_at DESC)". */

@@ -40,12 +40,10 @@ export default async function TablePage(props: RouteProps): Promise<ReactNode> {
       table.partitionCount === null ? null : api.listTablePartitions(tableId, { limit, offset }),
     ]),
   );
-  const { suggestions } = await read((api) => api.getAdvice(table.serverId));
   return (
     <TableScreen
       {...{ table, server, droppable, history, activity, partitions, nowMs }}
       findings={findings.items}
-      suggestions={suggestions.filter((one) => one.tableId === tableId || one.tableId === table.parent?.id)}
       range={view.range}
     />
   );

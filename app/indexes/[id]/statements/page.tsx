@@ -17,7 +17,7 @@ export default async function IndexStatementsPage(props: RouteProps): Promise<Re
   );
   return (
     <IndexFrame page={page} tab="statements">
-      <ServedVerdict {...{ index, served }} />
+      <ServedVerdict {...{ index, served }} proof={proofs.items[0]} />
       {proofs.items[0] && <LastChange proof={proofs.items[0]} />}
       <ServedStatements {...{ index, served }} page={view.page} />
     </IndexFrame>

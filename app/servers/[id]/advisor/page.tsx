@@ -4,6 +4,7 @@ import { ServerFrame } from "@/components/fleet/server/server-frame.tsx";
 import { AdvisorOffer } from "@/components/workload/advisor-offer.tsx";
 import { AdvisorScreen } from "@/components/workload/advisor-screen.tsx";
 import { pagedView } from "@/components/workload/workload-view.ts";
+import { isUnderWay } from "@/server/maintenance/model/operation.ts";
 import { statementQuery } from "@/server/workload/model.ts";
 import { readServer, tabMetadata } from "../server.ts";
 import { withTrends } from "./trends.ts";
@@ -18,14 +19,16 @@ export default async function AdvisorPage(props: RouteProps): Promise<ReactNode>
     const advice = await api.getAdvice(server.id);
     if (!advice.isOn) return <AdvisorOffer server={server} />;
     const advisorId = advice.lastRun?.serverId ?? server.id;
-    const [advisor, proofs, top] = await Promise.all([
+    const [advisor, proofs, operations, top] = await Promise.all([
       advisorId === server.id ? server : api.getServer(advisorId),
       api.listProofs(server.id, { limit: 20, offset: 0 }),
+      api.listOperations({ serverId: server.id, kind: "build", status: "unfinished", limit: 10, offset: 0 }),
       api
         .listStatements(server.id, statementQuery.parse({ limit: 5 }))
         .then((one) => withTrends(api, one, advice)),
     ]);
-    return <AdvisorScreen {...{ server, advisor, advice, page, proofs, top, nowMs }} />;
+    const builds = operations.items.filter(isUnderWay);
+    return <AdvisorScreen {...{ server, advisor, advice, page, proofs, builds, top, nowMs }} />;
   });
   return (
     <ServerFrame server={server} nowMs={nowMs}>
