@@ -69,6 +69,13 @@ const NAME_FIELDS: (keyof Row)[] = [
   ...(["comment", "constraintComment", "quotedExtensions"] as const),
 ];
 
+/** In place, since they are nested. */
+async function translateColumns(names: NameReader, rows: Row[]): Promise<void> {
+  const columns = rows.flatMap(({ tableColumns }) => tableColumns ?? []);
+  const translated = await names.translate(columns, ["name"]);
+  for (const [at, column] of columns.entries()) Object.assign(column, translated[at]);
+}
+
 function toIndex(row: Row, foreignKeys: ForeignKey[]): CatalogIndex {
   return {
     oid: row.oid,
@@ -110,6 +117,7 @@ export async function readIndexes(
   const byName = new Map<string, Row>();
   for (let lastOid = 0, isFull = true; isFull; ) {
     const page = await session.read<Row>(pageAfter(lastOid, names, counters, catalogOids));
+    await translateColumns(names, page);
     for (const row of await names.translate(page, NAME_FIELDS)) {
       byName.set(row.quotedName, row);
       lastOid = row.oid;

@@ -63,7 +63,7 @@ export function structureColumns({ select }: NameReader): Sql {
     CASE WHEN c.reloptions IS NOT NULL THEN ARRAY(SELECT ${escapedBytes(sql`one`)} FROM unnest(c.reloptions) AS one) END AS options,
     i.indrelid AS "tableOid", i.indkey::text AS columns, i.indclass::text AS classes, i.indcollation::text AS collations,
     i.indoption::text AS orders, ${tree(sql`i.indexprs`)} AS expressions, ${tree(sql`i.indpred`)} AS predicate,
-    (SELECT json_agg(json_build_array(attnum, ${escapedBytes(sql`attname`)}, attcollation)) FROM pg_attribute
+    (SELECT json_agg(json_build_object('number', attnum, 'name', ${select(sql`attname`)}, 'collation', attcollation)) FROM pg_attribute
       WHERE attrelid = i.indrelid AND attnum > 0
         AND (attnum = ANY (i.indkey) OR i.indexprs IS NOT NULL OR i.indpred IS NOT NULL)) AS "tableColumns",
     (SELECT json_agg(json_build_array(attnum, md5(ARRAY(SELECT unnest(attoptions) ORDER BY 1)::text))) FROM pg_attribute
@@ -101,7 +101,7 @@ export interface StructureRow extends Omit<IndexStructure, Derived> {
   collations: string;
   orders: string;
   expressions: string | null;
-  tableColumns: [number: number, name: string, collation: string][] | null;
+  tableColumns: { number: number; name: string; collation: string }[] | null;
   classOptions: [number, string][] | null;
   options: string[] | null;
   keyOrderings: KeyOrdering[] | null;
@@ -131,7 +131,7 @@ function servedKeys(row: StructureRow, foreignKeys: ForeignKey[]): ServedForeign
   const firstColumns =
     keyColumns[0] === 0 ? (row.expressions?.match(COLUMN_NUMBER)?.map(Number) ?? []) : keyColumns.slice(0, 1);
   const hasColumnCollation = (column: number, at: number): boolean =>
-    row.tableColumns?.find(([number]) => number === column)?.[2] === collations[at];
+    row.tableColumns?.find(({ number }) => number === column)?.collation === collations[at];
   return foreignKeys.flatMap(({ oid, quotedName, quotedReferencedTable, columns, operatorClasses }) => {
     const isInKey = (column: number): boolean => columns.includes(column);
     // The check can use a partial index only if its predicate is about the key, as IS NOT NULL is.
@@ -161,7 +161,7 @@ function testsOnlyForNulls(predicate: string): boolean {
 /** Column 0 is the whole row. */
 function computedFrom({ expressions, predicate, tableColumns }: StructureRow): string[] {
   const numbers = `${expressions} ${predicate}`.match(COLUMN_NUMBER)?.map(Number) ?? [];
-  return (tableColumns ?? []).flatMap(([number, name]) =>
+  return (tableColumns ?? []).flatMap(({ number, name }) =>
     numbers.includes(number) || numbers.includes(0) ? name : [],
   );
 }
@@ -178,7 +178,7 @@ export function toStructure(row: StructureRow, foreignKeys: ForeignKey[]): Index
   ].map((list) => list.split(" "));
   // A partition or a chunk may number its columns differently from its parent.
   const nameOf = (column: string | undefined): string =>
-    row.tableColumns?.find(([number]) => number === Number(column))?.[1] ?? "";
+    row.tableColumns?.find(({ number }) => number === Number(column))?.name ?? "";
   const digest = (nodes: string): string =>
     createHash("sha256").update(nodes.replace(COLUMN_NUMBER, nameOf)).digest("hex").slice(0, 32);
   const expressions = splitExpressions(row.expressions ?? "").map(digest);
