@@ -23,12 +23,12 @@ export function meta(command: string): string {
   return `\\${command} \\\\`;
 }
 
-/** A test that fails with an error counts as false. */
+/** A test that is null, or fails with an error, counts as false. */
 function onlyIf(conditions: string[], lines: string[], otherwise: string): string[] {
   return [
     meta("set leafwatch_ok false"),
-    ...printableSql(`SELECT ${conditions.join("\n  AND ")}`),
-    `  AS leafwatch_ok ${meta("gset")} ${meta("if :leafwatch_ok")}`,
+    ...printableSql(`SELECT (${conditions.join("\n  AND ")})`),
+    `  IS TRUE AS leafwatch_ok ${meta("gset")} ${meta("if :leafwatch_ok")}`,
     ...lines,
     `${meta("else")} ${otherwise} ${meta("endif")}`,
   ];
