@@ -6,11 +6,16 @@ import { connectionUrl, type TestDatabase } from "../../test/postgres.ts";
 import { READER } from "./databases.ts";
 
 /** Runs the real command with its default settings, as a role that can only read. */
-export function runLeafwatch(command: string, database: TestDatabase, format: string): Promise<string> {
+export function runLeafwatch(
+  command: string,
+  database: TestDatabase,
+  format: string,
+  flags: string[] = [],
+): Promise<string> {
   const url = connectionUrl({ ...database.connection, user: READER, password: null });
   return runProgram(
     process.execPath,
-    [join(PACKAGE_ROOT, "dist/server/main.js"), command, url, "--format", format],
+    [join(PACKAGE_ROOT, "dist/server/main.js"), command, url, "--format", format, ...flags],
     { env: { ...cleanEnvironment(), PGPASSWORD: READER } },
   );
 }

@@ -1,13 +1,22 @@
+import { DEFAULT_BUDGET } from "../../server/clusters/model.ts";
 import { runInterleaved } from "../../server/lab/sides.ts";
 import { withClient } from "../../server/platform/local-postgres/client.ts";
+import type { DatabaseAdvice } from "../../server/workload/model.ts";
 import type { TestDatabase, TestServer } from "../../test/postgres.ts";
 import { copyDatabase } from "./databases.ts";
-import { advise } from "./leafwatch.ts";
+import { runLeafwatch } from "./leafwatch.ts";
 
 export const TABLE_COUNT = 1000;
 
-/** Enough that no statement is rare. */
-const CALLS = 8;
+/** Enough that no statement is rare, so that each table is searched and sampled. */
+const CALLS = 16;
+
+/** The command has no limits of its own, so it is given those of a server in the dashboard. */
+const BUDGET_FLAGS = [
+  `--max-pages=${DEFAULT_BUDGET.maxPagesPerRun}`,
+  `--max-mb-per-second=${DEFAULT_BUDGET.maxMbPerSecond}`,
+  `--time-limit=${DEFAULT_BUDGET.timeLimitSeconds}`,
+];
 
 /** A low fillfactor makes it large enough to deserve indexes, and quick to fill and to scan. */
 const createTable = (table: string): string => `
@@ -61,8 +70,11 @@ export async function measureScale(server: TestServer): Promise<Record<"few" | "
 
   const time = (database: TestDatabase) => async () => {
     const start = performance.now();
-    const { suggestions, unplanned } = await advise(database);
+    const json = await runLeafwatch("advise", database, "json", BUDGET_FLAGS);
     const durationMs = performance.now() - start;
+    const { suggestions, unplanned }: DatabaseAdvice = JSON.parse(json);
+    if (suggestions.length === 0)
+      throw new Error("Nothing was suggested, so the time is not that of a real run.");
     return { durationMs, suggestionCount: suggestions.length, unplannedCount: unplanned.length };
   };
   const runs = await runInterleaved({ few: time(few), many: time(many) }, { rounds: 1 });
