@@ -31,8 +31,9 @@ export function noteHindrances(models: StatementModel[], selection: Selection): 
   const found = models.flatMap((model) =>
     model.accesses.flatMap(({ table, hindrances }) => {
       const { refusal } = table;
-      const fix = refusal?.fix && `No index was considered. ${refusal.reason} Run: ${refusal.fix}`;
-      const messages = fix ? [fix] : hindrances;
+      if (refusal?.isExpected) return [];
+      const fix = refusal?.fix ? ` Run: ${refusal.fix}` : "";
+      const messages = refusal ? [`No index was considered. ${refusal.reason}${fix}`] : hindrances;
       const isScanning =
         messages.length > 0 && selection.predict(model).pages >= Math.max(table.pages, model.pages) / 2;
       return isScanning ? messages.map((message) => ({ table, message, model })) : [];

@@ -31,7 +31,7 @@ export function isShort(value: Value, table: TableFacts): boolean {
   );
 }
 
-/** The values of a B-tree that only the habits of their writers keep within its limit. */
+/** The values of an index that only the habits of their writers keep within its limit. */
 export function unboundedValues({
   accessMethod,
   keys,
@@ -39,8 +39,14 @@ export function unboundedValues({
   table,
 }: Pick<Candidate, "accessMethod" | "keys" | "included" | "table">): Value[] {
   const values = [...keys.map(({ value }) => value), ...included];
+  const safeBytes = SAFE_ENTRY_SHARE * table.blockBytes;
+  // GIN has the same limit on each element of an array.
+  if (accessMethod === "gin")
+    return values.filter(
+      ({ type, mostElementBytes }) => type.isArray && (mostElementBytes ?? safeBytes) >= safeBytes,
+    );
   const mostBytes = sumOf(values, (value) => value.mostBytes ?? Number.POSITIVE_INFINITY);
-  if (accessMethod !== "btree" || mostBytes < SAFE_ENTRY_SHARE * table.blockBytes) return [];
+  if (accessMethod !== "btree" || mostBytes < safeBytes) return [];
   return values.filter((value) => (value.mostBytes ?? Number.POSITIVE_INFINITY) > SHORT_MEAN_BYTES);
 }
 
@@ -79,8 +85,8 @@ function isAllowed(draft: Draft): boolean {
   const { table, accessMethod, keys, included, clauses } = draft;
   if (table.refusal || keys.length === 0 || keys.length + included.length > MOST_COLUMNS) return false;
   if (hasUnwritableName(clauses) || !included.every((value) => mayInclude(value, table))) return false;
-  if (accessMethod === "hash" && !keys.every(({ value }) => HASHED_TYPES.includes(value.type.name))) return false;
-  // GIN has the same limit on each element of an array.
+  if (accessMethod === "hash" && !keys.every(({ value }) => HASHED_TYPES.includes(value.type.name)))
+    return false;
   const hasLongElements = ({ value }: Key): boolean =>
     value.type.isArray &&
     widthOf(value, table) > SHORT_MEAN_BYTES * Math.max(1, value.statistics?.meanElements ?? 1);
@@ -102,7 +108,7 @@ function judge(draft: Draft, wish: Wish): Candidate | null {
   };
   if (unbounded.length > 0)
     candidate.assumptions.push(
-      `The values of ${unbounded.join(" and ")} are short, and are assumed to stay so. A B-tree refuses an entry of over 2.7 kB after compression.`,
+      `The ${draft.accessMethod === "gin" ? "elements" : "values"} of ${unbounded.join(" and ")} are short, and are assumed to stay so. The index refuses an entry of over 2.7 kB after compression.`,
     );
   for (const index of table.indexes) {
     const isNeedless = makesNeedless(index, candidate) || areSimilar(index, candidate);

@@ -123,14 +123,18 @@ class CandidateSampler {
     if (!draw) return null;
     if (columns.length === 0) return [];
     const values = new ScanValues();
-    const longest = columns.map(
-      (column) => sql`max(${values.name(sql`pg_column_size(${raw(column.sql)})`)})`,
-    );
+    const longBytes = Math.floor(LONG_VALUE_SHARE * this.#reader.blockBytes);
+    const longest = columns.map(({ sql: text, type }) => {
+      const size = sql`pg_column_size(${raw(text)})`;
+      // GIN holds an array's elements, so a long array is taken apart.
+      const entrySize = type.isArray
+        ? sql`CASE WHEN ${size} > ${longBytes} THEN (SELECT max(pg_column_size(leafwatch_element)) FROM unnest(${raw(text)}) AS leafwatch_element) END`
+        : size;
+      return sql`max(${values.name(entrySize)})`;
+    });
     const query = sql`SELECT ARRAY[${joined(longest)}] AS bytes FROM ${this.#rows(values, draw)}`;
     const { bytes } = await this.#reader.read<{ bytes: (number | null)[] }>(this.#heap, query, pagesOf(draw));
-    return columns.flatMap((one, at) =>
-      (bytes[at] ?? 0) > LONG_VALUE_SHARE * this.#reader.blockBytes ? one.columns : [],
-    );
+    return columns.flatMap((one, at) => ((bytes[at] ?? 0) > longBytes ? one.columns : []));
   }
 
   async sizeGin(key: Key): Promise<number | null> {
@@ -195,7 +199,7 @@ async function sampleTable(
       columns.some((name) => longColumns.includes(name)),
     );
     const refusal =
-      long && `Some values of ${long.sql} are long. A B-tree on it could make writes of longer ones fail.`;
+      long && `Some values of ${long.sql} are long. An index on it could make writes of longer ones fail.`;
     const substitute = long && makeCandidate(table, { accessMethod: "hash", keys: [keyOn(long)] });
     sizes.set(candidate, { sizeBytes, source: "statistics", refusal: refusal ?? null, substitute });
     if (long) continue;
@@ -214,7 +218,7 @@ export function unsampled(candidate: Candidate): SampledSize {
   const [unbounded] = table.hasToastedValues && toComplete.length === 0 ? unboundedValues(candidate) : [];
   const refusal =
     unbounded &&
-    `The table's rows could not be sampled, so ${unbounded.sql} may have values that are too long for a B-tree.`;
+    `The table's rows could not be sampled, so ${unbounded.sql} may have values that are too long for an index.`;
   return { sizeBytes, source: "statistics", refusal: refusal ?? null };
 }
 

@@ -32,6 +32,8 @@ export interface ValueType {
   isText: boolean;
   /** An array that GIN can index. */
   isArray: boolean;
+  /** Of a column's array. */
+  element?: Pick<ValueType, "name" | "fixedBytes"> | null;
 }
 
 /** A column or an expression. A table has one object for each, so they can be compared with `===`. */
@@ -48,6 +50,8 @@ export interface Value {
   isNullable: boolean;
   /** The most that its type allows. Null if there is no limit. */
   mostBytes: number | null;
+  /** The same for each element of an array. */
+  mostElementBytes?: number | null;
   /** Null if there are none. An expression without its own borrows its column's, if they say anything about it. */
   statistics: ValueStatistics | null;
   /** A sentence on a hidden constant that was filled in. */
@@ -137,8 +141,8 @@ export interface TableFacts {
   indexes: ExistingIndex[];
   /** Null if the server does not count. */
   writes: TableWrites | null;
-  /** Why it gets no candidates. `fix` is set if the user can change that, as by running ANALYZE. */
-  refusal: { reason: string; fix: string | null } | null;
+  /** Why it gets no candidates. `fix` is a statement that changes that. Nobody would index a table that `isExpected`. */
+  refusal: { reason: string; fix?: string; isExpected?: true } | null;
 }
 
 export interface PlannerSettings {

@@ -19,8 +19,9 @@ export interface MemberRow {
   allVisiblePages: number;
   toastPages: number;
   mayReadStatistics: boolean;
-  /** Escaped. */
-  partitionKeys: [column: string, strategy: "r" | "l" | "h"][] | null;
+  /** The first column of a partitioned table's key. Null for an expression. */
+  partitionKey: string | null;
+  strategy: "r" | "l" | "h" | null;
   writes: TableWrites | null;
 }
 
@@ -54,8 +55,9 @@ export function membersQuery(
       nullif(t.reltuples, -1)::float8 AS "catalogRows", t.relallvisible::oid AS "allVisiblePages",
       ${pagesOf(sql`nullif(t.reltoastrelid, 0)`, sql`(SELECT relpages FROM pg_class WHERE oid = t.reltoastrelid)`, isMeasured)} AS "toastPages",
       has_any_column_privilege(t.oid, 'SELECT') AND NOT row_security_active(t.oid) AS "mayReadStatistics",
-      (SELECT json_agg(json_build_array(${escapedBytes(sql`attname`)}, partstrat)) FROM pg_partitioned_table
-        JOIN pg_attribute ON attrelid = partrelid AND attnum = partattrs[0] WHERE partrelid = t.oid) AS "partitionKeys",
+      (SELECT ${select(sql`attname`)} FROM pg_partitioned_table
+        JOIN pg_attribute ON attrelid = partrelid AND attnum = partattrs[0] WHERE partrelid = t.oid) AS "partitionKey",
+      (SELECT partstrat FROM pg_partitioned_table WHERE partrelid = t.oid) AS strategy,
       ${hasCounters ? WRITES : null}::json AS writes
     FROM tree, LATERAL (SELECT * FROM pg_class WHERE oid = member LIMIT 1) t,
       LATERAL (SELECT nspname FROM pg_namespace WHERE oid = t.relnamespace LIMIT 1) n
@@ -84,7 +86,9 @@ function typesOf(oids: Sql): Sql {
         'alignmentBytes', CASE y.typalign WHEN 'c' THEN 1 WHEN 's' THEN 2 WHEN 'i' THEN 4 ELSE 8 END,
         'isSortable', class.opcfamily IS NOT NULL, 'isText', y.typcategory = 'S',
         'deduplicates', EXISTS (SELECT FROM pg_amproc WHERE (amprocfamily, amproclefttype, amprocnum) = (opcfamily, opcintype, 4)),
-        'isArray', y.typcategory = 'A' AND EXISTS (SELECT FROM pg_type e, LATERAL (${defaultClass("e")}) c WHERE e.oid = y.typelem)
+        'isArray', y.typcategory = 'A' AND EXISTS (SELECT FROM pg_type e, LATERAL (${defaultClass("e")}) c WHERE e.oid = y.typelem),
+        'element', (SELECT json_build_object('name', e.typname, 'fixedBytes', CASE WHEN e.typlen > 0 THEN e.typlen END)
+          FROM pg_type e WHERE e.oid = y.typelem AND y.typcategory = 'A')
       ) AS type
       FROM base JOIN pg_type y ON y.oid = base_oid LEFT JOIN LATERAL (${defaultClass("y")}) class ON true WHERE y.typtype <> 'd')`;
 }

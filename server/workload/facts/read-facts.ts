@@ -15,6 +15,7 @@ import {
   type TableWrites,
   type Value,
   type ValueStatistics,
+  type ValueType,
 } from "./model.ts";
 import {
   type ColumnRow,
@@ -59,7 +60,7 @@ function toStatistics(
   };
 }
 
-function mostBytesOf({ type, modifier }: ColumnRow): number | null {
+function mostBytesOf(type: Pick<ValueType, "name" | "fixedBytes">, modifier: number): number | null {
   if (type.name === "numeric") return NUMERIC_BYTES;
   if (type.name === "inet" || type.name === "cidr") return 22;
   if (!["varchar", "bpchar"].includes(type.name) || modifier < 0) return type.fixedBytes;
@@ -67,11 +68,12 @@ function mostBytesOf({ type, modifier }: ColumnRow): number | null {
 }
 
 function toColumn(row: ColumnRow, statistics: ValueStatistics | null): Value {
-  const { name, quotedName, type, isNullable } = row;
+  const { name, quotedName, type, modifier, isNullable } = row;
   return {
     ...{ sql: quotedName, shape: quotedName, column: name, columns: [name], isNullable, statistics },
     type: { ...type, deduplicates: type.deduplicates && row.isDeterministic },
-    mostBytes: mostBytesOf(row),
+    mostBytes: mostBytesOf(type, modifier),
+    mostElementBytes: type.element && mostBytesOf(type.element, modifier),
     assumption: null,
     toComplete: null,
   };
@@ -115,9 +117,9 @@ function toTable(root: MemberRow, members: MemberRow[], blockBytes: number): Tab
 
 function addColumns(table: TableFacts, members: MemberRow[], rows: ColumnRow[]): void {
   const keys = new Map(
-    members
-      .flatMap((member) => member.partitionKeys ?? [])
-      .map(([name, strategy]) => [readable(name), strategy]),
+    members.flatMap(({ partitionKey, strategy }) =>
+      partitionKey && strategy ? [[partitionKey, strategy]] : [],
+    ),
   );
   // A virtual column cannot be indexed, and a plan has its expression in its place.
   for (const row of rows.filter(({ isVirtual }) => !isVirtual))
@@ -135,18 +137,28 @@ function addColumns(table: TableFacts, members: MemberRow[], rows: ColumnRow[]):
   });
 }
 
-function refusalOf(table: TableFacts, members: MemberRow[], kind?: TableKind): TableFacts["refusal"] {
-  const because = (reason: string, fix: string | null = null): TableFacts["refusal"] => ({ reason, fix });
-  if (members.some(({ isTemporary }) => isTemporary)) return because("It is a temporary table.");
+function refusalOf(
+  table: TableFacts,
+  members: MemberRow[],
+  kind: TableKind | undefined,
+  hasStatistics: boolean,
+): TableFacts["refusal"] {
+  if (members.some(({ isTemporary }) => isTemporary))
+    return { reason: "It is a temporary table.", isExpected: true };
   if (members.some((member) => !["r", "p", "m"].includes(member.kind)))
-    return because("It is a foreign table, or has one as a partition.");
-  if (!kind || kind === "catalog") return because("It is a system catalog, or was created during this run.");
-  if (kind !== "ordinary") return because("An extension owns or manages it.");
-  if (table.pages === 0) return because("It is empty.");
+    return { reason: "It is a foreign table, or has one as a partition." };
+  if (!kind || kind === "catalog")
+    return { reason: "It is a system catalog, or was created during this run.", isExpected: true };
+  if (kind !== "ordinary") return { reason: "An extension owns or manages it." };
+  if (table.pages === 0) return { reason: "It is empty.", isExpected: true };
+  if (!hasStatistics) return { reason: "This role may not read pg_stats." };
   if (table.rows > 0 && [...table.columns.values()].some(({ statistics }) => statistics)) return null;
   return members.every(({ mayReadStatistics }) => mayReadStatistics)
-    ? because("It has not been analyzed since it was filled.", `ANALYZE ${table.quotedName};`)
-    : because("This role may not see its statistics, since it lacks SELECT or row security applies to it.");
+    ? { reason: "It has not been analyzed since it was filled.", fix: `ANALYZE ${table.quotedName};` }
+    : {
+        reason:
+          "This role may not see its statistics. That takes SELECT on it and on each partition, and BYPASSRLS if it has row security.",
+      };
 }
 
 async function readDatabase(session: Session): Promise<Omit<DatabaseFacts, "tables" | "byRelation">> {
@@ -196,7 +208,7 @@ export async function readFacts(
     session.read(membersQuery(relations, names, { isMeasured, hasCounters }));
   const memberRows = (await readMembers(true).catch(nullIfRefused)) ?? (await readMembers(false));
   const members = groupBy(
-    await names.translate(memberRows, ["schema", "name", "quotedName"]),
+    await names.translate(memberRows, ["schema", "name", "quotedName", "partitionKey"]),
     (row) => row.rootOid,
   );
   const tables = [...members].flatMap(([oid, rows]) =>
@@ -205,9 +217,8 @@ export async function readFacts(
   const facts: DatabaseFacts = { ...(await readDatabase(session)), tables, byRelation: new Map() };
 
   const largest = tables.map(({ oid, heaps }) => ({ oid, heapOid: heaps[0]?.oid ?? oid }));
-  const columnRows = await session.read<ColumnRow>(
-    columnsQuery(largest, names, !isUnread(server, "columnStatistics")),
-  );
+  const hasStatistics = !isUnread(server, "columnStatistics");
+  const columnRows = await session.read<ColumnRow>(columnsQuery(largest, names, hasStatistics));
   const columns = groupBy(await names.translate(columnRows, ["name", "quotedName"]), (row) => row.tableOid);
   const kinds = new Map(listing.tables.map(({ oid, kind }) => [oid, kind]));
   const indexes = groupBy(listing.indexes, ({ structure }) => structure.tableOid);
@@ -226,8 +237,8 @@ export async function readFacts(
     addColumns(table, tree, columns.get(table.oid) ?? []);
     table.indexes = own.map((group) => toExistingIndex(table, group, parts.get(group[0].oid) ?? [], facts));
     table.refusal = own.every(([{ oid }]) => parts.has(oid))
-      ? refusalOf(table, tree, kinds.get(table.oid))
-      : { reason: "It was locked, so its indexes could not be read.", fix: null };
+      ? refusalOf(table, tree, kinds.get(table.oid), hasStatistics)
+      : { reason: "It was locked, so its indexes could not be read." };
   }
   return facts;
 }

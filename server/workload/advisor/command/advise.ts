@@ -20,7 +20,7 @@ import { formatAdvice } from "./text.ts";
 
 const FORMATS = ["table", "json", "sql"] as const;
 
-export interface AdviseOptions extends Pick<MeasureOptions, "maxMbPerSecond" | "maxPages" | "timeLimit"> {
+interface AdviseOptions extends Pick<MeasureOptions, "maxMbPerSecond" | "maxPages" | "timeLimit"> {
   /** In bytes. */
   storageBudget?: number;
 }
@@ -32,13 +32,15 @@ interface Advised {
 }
 
 /** Advises on the connection's own database, from the server's counters as they are. */
-export async function adviseOnce(
+async function adviseOnce(
   connectionText: string,
   options: AdviseOptions,
   interrupt: AbortSignal,
 ): Promise<Advised> {
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const found: Partial<Advised> = {};
+  const storageBudgetBytes = options.storageBudget ?? null;
+  let accessWarning: string | null = null;
   const sink: AdviceSink = {
     unreachable: async () => undefined,
     async reached(_, node, databases) {
@@ -54,26 +56,34 @@ export async function adviseOnce(
     async workloadOf({ session, listing }) {
       showProgress("Reading pg_stat_statements");
       const { check, ...workload } = await readWorkload(session, listing.database);
-      if (check.status === "warning") note(describeError(accessProblem(check)));
+      if (check.status !== "warning") return workload;
+      if (workload.statements.length === 0) throw accessProblem(check);
+      accessWarning = describeError(accessProblem(check));
       return workload;
     },
     progress: showProgress,
     async advised({ name }, workload, advice) {
-      found.report = toReport(name, workload, advice);
+      found.report = toReport({ database: name, accessWarning, storageBudgetBytes }, workload, advice);
     },
   };
   const spending = { budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
   const source = connectionSource(connection, readPasswordCommand(process.env));
   showProgress(`Connecting to ${formatHostAndPort(connection)}`);
-  await adviseServer(
-    source,
-    { ...spending, storageBudgetBytes: options.storageBudget ?? null },
-    sink,
-    interrupt,
-  );
+  await adviseServer(source, { ...spending, storageBudgetBytes }, sink, interrupt);
   const { report, takenNames = new Set(), systemIdentifier = null } = found;
   if (!report) throw new Error("The server did not list the database of this connection.");
   return { report, takenNames, systemIdentifier };
+}
+
+/** No advice for want of a grant must not pass for a workload that needs nothing. */
+function failureOf(report: AdviceReport): string | null {
+  const { statementCount, suggestions, unplanned, unplannedPercent } = report;
+  const [first] = unplanned;
+  if (first && unplanned.length === statementCount) return `No statement could be planned. ${first.reason}`;
+  const denied = unplanned.find(({ reasonKind }) => reasonKind === "denied");
+  return denied && suggestions.length === 0 && (unplannedPercent ?? 0) > 50
+    ? `Most of the workload could not be planned. ${denied.reason}`
+    : null;
 }
 
 /** Gives the exit code. */
@@ -96,10 +106,9 @@ async function advise(
     sql: () => writeAdviceScript(report, takenNames, systemIdentifier),
   };
   print(writers[options.format]());
-  // No advice for want of a grant must not pass for a workload that needs nothing.
-  const isAllUnplanned = report.statementCount > 0 && report.unplanned.length === report.statementCount;
-  if (isAllUnplanned) note(`leafwatch: No statement could be planned. ${report.unplanned[0]?.reason}`);
-  return isAllUnplanned ? 1 : 0;
+  const failure = failureOf(report);
+  if (failure) note(`leafwatch: ${failure}`);
+  return failure ? 1 : 0;
 }
 
 function sizeOption(text: string): number {

@@ -9,6 +9,7 @@ import {
 } from "../../../platform/format/quantities.ts";
 import { groupBy } from "../../../platform/model/grouping.ts";
 import { sumOf } from "../../../platform/statistics.ts";
+import { printableFix } from "../../../platform/terminal/terminal.ts";
 import type {
   AdviceNote,
   DatabaseAdvice,
@@ -35,6 +36,9 @@ export interface AdviceReport {
   database: string;
   window: WorkloadWindow;
   statementCount: number;
+  /** What this role cannot see or plan, or the server does not count, with the fix. */
+  accessWarning: string | null;
+  storageBudgetBytes: number | null;
   suggestions: ReportedSuggestion[];
   unplanned: WithText<UnplannedStatement>[];
   /** Of the statements' time. Null if they took none. */
@@ -45,7 +49,7 @@ export interface AdviceReport {
 const MOST_TEXT_LENGTH = 100;
 
 export function toReport(
-  database: string,
+  run: Pick<AdviceReport, "database" | "accessWarning" | "storageBudgetBytes">,
   { window, statements }: Workload,
   advice: DatabaseAdvice,
 ): AdviceReport {
@@ -56,7 +60,7 @@ export function toReport(
   });
   const timeOf = (some: { totalMs: number }[]): number => sumOf(some, ({ totalMs }) => totalMs);
   return {
-    ...{ database, window, statementCount: statements.length },
+    ...{ ...run, window, statementCount: statements.length },
     suggestions: advice.suggestions.map((suggestion) => {
       const { schema, table, actions } = suggestion;
       const statement = actions.map((action) => action.statement).join("\n");
@@ -73,20 +77,20 @@ export function toReport(
   };
 }
 
-export function formatHeadline({
-  database,
-  window,
-  statementCount,
-  suggestions,
-  unplanned,
-}: AdviceReport): string {
+export function formatHeadline(report: AdviceReport): string {
+  const { database, window, statementCount, suggestions, unplanned, storageBudgetBytes } = report;
   const since = window.since ? ` since ${window.since.slice(0, 16).replace("T", " ")} UTC` : "";
   if (statementCount === 0)
     return `pg_stat_statements has no queries or writes of ${database}${since}. Let the application run, and try again.`;
   const covered = `${formatCounted(statementCount - unplanned.length, "statement")} of ${database}${since}`;
   if (statementCount === unplanned.length)
     return `No statement of ${database} could be planned, so there is no advice.`;
-  if (suggestions.length === 0) return `No index is worth adding for the ${covered}.`;
+  if (suggestions.length === 0) {
+    const fitting = storageBudgetBytes === null ? "" : ` that fits in ${formatBytes(storageBudgetBytes)}`;
+    return formatGaps(report).length > 0
+      ? `No index${fitting} is suggested for the ${covered}, but the advice may be incomplete.`
+      : `No index${fitting} is worth adding for the ${covered}.`;
+  }
   const bytes = formatBytes(sumOf(suggestions, ({ sizeBytes }) => sizeBytes ?? 0));
   const percent = sumOf(suggestions, ({ benefit }) => benefit.workloadPercent);
   return `${formatCounted(suggestions.length, "index", "indexes")} of ${bytes} would save about ${formatShare(percent, 100)} of the time of the ${covered}.`;
@@ -115,15 +119,19 @@ export function shortText({ text, queryId }: WithText<{ queryId: string }>): str
     : characters.join("");
 }
 
-/** The notes, and what was not planned. Each is a title and its lines. */
-export function formatGaps({ notes, unplanned, unplannedPercent }: AdviceReport): string[][] {
+/** The notes, and what was not planned or seen. Each is a title and its lines. */
+export function formatGaps({ notes, unplanned, unplannedPercent, accessWarning }: AdviceReport): string[][] {
   const reasons = [...groupBy(unplanned, ({ reason }) => reason)].map(
     ([reason, { length }]) => `  ${formatCounted(length, "statement")}: ${reason}`,
   );
   const share =
     unplannedPercent === null ? "" : `, with ${formatShare(unplannedPercent, 100)} of the workload's time`;
   return [
-    ["For you to decide:", ...notes.map(({ quotedTable, message }) => `  ${quotedTable}: ${message}`)],
+    [
+      "For you to decide:",
+      ...notes.map(({ quotedTable, message }) => `  ${quotedTable}: ${printableFix(message)}`),
+    ],
     [`Not planned: ${formatCount(unplanned.length)} of the statements${share}.`, ...reasons],
+    ["Warning:", ...(accessWarning === null ? [] : [`  ${accessWarning}`])],
   ].filter((lines) => lines.length > 1);
 }
