@@ -27,8 +27,8 @@ export function meta(command: string): string {
 function onlyIf(conditions: string[], lines: string[], otherwise: string): string[] {
   return [
     meta("set leafwatch_ok false"),
-    ...printableSql(`SELECT (${conditions.join("\n  AND ")})`),
-    `  IS TRUE AS leafwatch_ok ${meta("gset")} ${meta("if :leafwatch_ok")}`,
+    ...printableSql(`SELECT (${conditions.join("\n  AND ")}`),
+    `  ) IS TRUE AS leafwatch_ok ${meta("gset")} ${meta("if :leafwatch_ok")}`,
     ...lines,
     `${meta("else")} ${otherwise} ${meta("endif")}`,
   ];
