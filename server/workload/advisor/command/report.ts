@@ -93,7 +93,7 @@ export function formatHeadline(report: AdviceReport): string {
   }
   const bytes = formatBytes(sumOf(suggestions, ({ sizeBytes }) => sizeBytes ?? 0));
   const percent = sumOf(suggestions, ({ benefit }) => benefit.workloadPercent);
-  return `${formatCounted(suggestions.length, "index", "indexes")} of ${bytes} would save about ${formatShare(percent, 100)} of the time of the ${covered}.`;
+  return `${formatCounted(suggestions.length, "index", "indexes")} of ${bytes} would save an estimated ${formatShare(percent, 100)} of the time of the ${covered}.`;
 }
 
 export function formatBenefit({ benefit }: ReportedSuggestion): string {
