@@ -9,7 +9,10 @@ import { findGenerator, NO_GENERATOR } from "../bench/advisor/workloads/tpch.ts"
 /** A small table, a rare query, and the columns whose updates are HOT. */
 const UNDESERVING = /countries|customers .*phone|last_seen_at|used_bytes/;
 
-test.for(WORKLOAD_NAMES)("the advice for %s is near the best set, and is final", async (name, { skip }) => {
+/** A test of the held-out workload would tune the advisor against it. */
+const TUNED = WORKLOAD_NAMES.filter((name) => name !== "help-desk");
+
+test.for(TUNED)("the advice for %s is near the best set, and is final", async (name, { skip }) => {
   if (name === "tpch" && !findGenerator()) skip(NO_GENERATOR);
   const { none, advice, best, suggestedAgain, objections } = await withManagedServer((server) =>
     tryAdvice(server, WORKLOADS[name], BEST_SETS[name]),

@@ -25,10 +25,9 @@ const PEER_MAJOR = 15;
 const HEADING = ["Workload", "Indexes", "Pages touched", "Fewer pages", "Added", "Time", "Speed"];
 
 /** The first is the schema as it was loaded. */
-function rowsOf(title: string, contenders: [label: string, measured: Measured | undefined][]): string[][] {
+function rowsOf(title: string, contenders: [label: string, measured: Measured][]): string[][] {
   const none = contenders[0]?.[1] as Measured;
   return contenders.map(([label, one]) => {
-    if (!one) return ["", label, "It stopped with an error"];
     const [pages, time] = [formatCount(one.pages), formatDuration(sum(one.roundsMs))];
     if (one === none) return [title, label, pages, "", "", time];
     const speed = formatComparison(compareRuns(none.roundsMs, one.roundsMs));
@@ -138,7 +137,7 @@ export const advisorPeer: Benchmark = ({ onProgress }) =>
       return `Not measured beside postgres-mcp: that needs HypoPG (on Debian, \`postgresql-${PEER_MAJOR}-hypopg\`).`;
     const rows: string[][] = [];
     for (const name of WORKLOAD_NAMES) {
-      const [workload, peerSet] = [WORKLOADS[name], PEER_SETS[name]];
+      const workload = WORKLOADS[name];
       onProgress(`advisor-peer: ${workload.title}`);
       const template = await loadTemplate(server, workload);
       const observed = await observe(server, template, workload);
@@ -146,11 +145,11 @@ export const advisorPeer: Benchmark = ({ onProgress }) =>
       await observed.query("CREATE EXTENSION hypopg");
       await server.query("DROP DATABASE IF EXISTS confirmed");
       await server.query("ALTER DATABASE advice RENAME TO confirmed");
-      const measured = await measureScripts<string>(server, template, workload, {
+      const measured = await measureScripts(server, template, workload, {
         none: "",
         advice,
         confirmed: await runLeafwatch("advise", server.database("confirmed"), "sql"),
-        ...(peerSet && { peer: scriptOf({ create: peerSet, drop: [] }) }),
+        peer: scriptOf({ create: PEER_SETS[name], drop: [] }),
       });
       rows.push(
         ...rowsOf(workload.title, [

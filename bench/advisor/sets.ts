@@ -29,29 +29,49 @@ export const BEST_SETS: Record<WorkloadName, IndexSet> = {
     ],
     drop: [],
   },
+  "help-desk": {
+    create: [
+      "messages USING hash (mail_id)",
+      "tickets (requester_id)",
+      "notifications (agent_id) WHERE read_at IS NULL",
+      "notifications (ticket_id)",
+      "contacts (email)",
+      "contacts (id) INCLUDE (name)",
+      "messages (tenant_id, ticket_id, sent_at)",
+      "tickets (tenant_id, status, updated_at)",
+      "tickets (assignee_id, priority DESC, created_at) WHERE status IN ('open', 'pending')",
+      "tickets (tenant_id) WHERE assignee_id IS NULL",
+      "tickets (due_at) WHERE status <> 'closed'",
+    ],
+    drop: ["tickets_tenant_id_idx"],
+  },
 };
 
-/**
- * What the DTA method of postgres-mcp 0.3.0 advised on PostgreSQL 15.20 with HypoPG 1.3.1. It ran with pglast 7.25
- * in place of the 7.2 that it pins. From `pg_stat_statements` it advised nothing, so it was given one call of each
- * statement with its values. Null where it stopped with an error even then.
- */
-export const PEER_SETS: Record<WorkloadName, string[] | null> = {
+/** What postgres-mcp 0.3.0 advised. docs/methods/advisor.md says how it was run. */
+export const PEER_SETS: Record<WorkloadName, string[]> = {
   web: [
     "orders (placed_at)",
-    "products (price, category_id)",
-    "orders (customer_id, id, placed_at)",
-    "visits (customer_id)",
     "order_items (order_id, product_id)",
-    "customers (phone, email)",
+    "products (price, category_id)",
+    "visits (customer_id, visited_at)",
+    "orders (customer_id)",
   ],
   writes: [
-    "readings (device_id, value, taken_at)",
-    "readings (value)",
-    "devices (last_seen_at, account_id)",
-    "devices (account_id)",
+    "readings (value, device_id, taken_at)",
     "accounts (used_bytes)",
+    "devices (account_id)",
+    "readings (device_id, taken_at)",
+    "devices (last_seen_at)",
   ],
-  // It also needed each column to be written with its table, and queries 13, 15 and 21 to be left out.
   tpch: ["lineitem (l_partkey, l_quantity, l_suppkey)"],
+  "help-desk": [
+    "tickets (status, assignee_id)",
+    "messages (mail_id, sent_at)",
+    "tickets (due_at)",
+    "messages (ticket_id, mail_id)",
+    "notifications (agent_id, read_at)",
+    "contacts (tenant_id, email)",
+    "tickets (tenant_id, requester_id, assignee_id)",
+    "messages (tenant_id, agent_id, sent_at)",
+  ],
 };

@@ -1,9 +1,10 @@
 import type { Workload } from "../workload.ts";
+import { helpDesk } from "./help-desk.ts";
 import { tpch } from "./tpch.ts";
 import { web } from "./web.ts";
 import { writes } from "./writes.ts";
 
-export const WORKLOADS = { web, writes, tpch } satisfies Record<string, Workload>;
+export const WORKLOADS = { web, writes, tpch, "help-desk": helpDesk } satisfies Record<string, Workload>;
 
 export type WorkloadName = keyof typeof WORKLOADS;
 
