@@ -18,7 +18,7 @@ export function AdviceNotes({
   const rows = databases.flatMap(({ name, notes }) =>
     notes.map((note) => ({
       ...note,
-      place: `${note.quotedTable}${databases.length > 1 ? ` in ${name}` : ""}`,
+      place: `${note.quotedTable ?? "Function calls"}${databases.length > 1 ? ` in ${name}` : ""}`,
     })),
   );
   if (rows.length === 0) return null;

@@ -77,9 +77,10 @@ export interface Suggestion extends SuggestedIndex {
 
 /** What keeps costly statements from an index, where only the user can change that. It holds no query text. */
 export interface AdviceNote {
-  schema: string;
-  table: string;
-  quotedTable: string;
+  /** These three are null for statements whose plans show no table. */
+  schema: string | null;
+  table: string | null;
+  quotedTable: string | null;
   message: string;
   queryIds: string[];
 }

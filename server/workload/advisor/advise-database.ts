@@ -17,7 +17,7 @@ import { type Confirmation, confirmChosen } from "./confirm.ts";
 import type { AdviceContext } from "./context.ts";
 import { StatementModel } from "./cost/statement.ts";
 import { findHypoPg } from "./hypopg.ts";
-import { noteHindrances, noteIncomplete } from "./notes.ts";
+import { noteHindrances, noteIncomplete, noteNested } from "./notes.ts";
 import { chooseIndexes, type SearchInput } from "./search.ts";
 import { type Choice, toSuggestions } from "./suggestions.ts";
 import { readTableWrites, type Spans } from "./table-writes.ts";
@@ -193,6 +193,7 @@ export function adviseDatabase(
       notes: [
         ...(await findIncomplete(input, choice.selection.candidates, incomplete)),
         ...noteHindrances(models, choice.selection),
+        ...(facts.tracksNested ? [] : noteNested(planned)),
       ],
     };
   });

@@ -87,6 +87,6 @@ export function meritOf(table: TableFacts, effect: Effect, { windowMs, pagesPerB
 }
 
 /** Neither is the table small, nor are so many calls rare. */
-export function isWorthALook({ pages }: TableFacts, calls: number): boolean {
+export function isWorthALook({ pages }: Pick<TableFacts, "pages">, calls: number): boolean {
   return pages >= LEAST_TABLE_PAGES && calls >= LEAST_CALLS;
 }

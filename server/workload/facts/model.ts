@@ -156,6 +156,8 @@ export interface PlannerSettings {
 
 export interface DatabaseFacts {
   settings: PlannerSettings;
+  /** Whether pg_stat_statements counts the statements inside functions and triggers. */
+  tracksNested: boolean;
   tables: TableFacts[];
   /** By `relationKey`. A partition leads to the top of its tree. */
   byRelation: Map<string, TableFacts>;

@@ -215,6 +215,7 @@ export function indexPartsQuery(oids: number[], { select }: NameReader): Sql {
 
 export interface DatabaseRow {
   settings: PlannerSettings;
+  tracksNested: boolean;
   /** These four are escaped. */
   trigramClass: string | null;
   usedConfiguration: string | null;
@@ -250,6 +251,7 @@ export const DATABASE_QUERY: Sql = sql`
       'cpuTupleCost', ${cost("cpu_tuple_cost")}, 'cpuIndexTupleCost', ${cost("cpu_index_tuple_cost")},
       'cpuOperatorCost', ${cost("cpu_operator_cost")},
       'effectiveCacheBytes', pg_size_bytes(current_setting('effective_cache_size'))) AS settings,
+    current_setting('pg_stat_statements.track', true) IS NOT DISTINCT FROM 'all' AS "tracksNested",
     ${TRIGRAM_CLASS} AS "trigramClass", ${USED_CONFIGURATION} AS "usedConfiguration",
     ${escapedBytes(sql`get_current_ts_config()`)} AS "defaultConfiguration",
     ARRAY(SELECT ${escapedBytes(sql`proname`)} FROM functions WHERE is_volatile) AS "volatileFunctions",

@@ -165,6 +165,7 @@ async function readDatabase(session: Session): Promise<Omit<DatabaseFacts, "tabl
   const row = await readOne<DatabaseRow>(session, DATABASE_QUERY);
   return {
     settings: row.settings,
+    tracksNested: row.tracksNested,
     trigramClass: row.trigramClass && readable(row.trigramClass),
     textSearch: {
       configuration: literal(readable(row.usedConfiguration ?? row.defaultConfiguration)),

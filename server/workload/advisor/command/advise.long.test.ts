@@ -91,6 +91,27 @@ test("what could not be judged does not pass for a workload that needs nothing",
   expect(await runCommand(["advise", urlAs(database, "monitor")])).toMatchObject(failure("pg_read_all_data"));
 });
 
+test("pages that functions and foreign keys read out of sight get a note", async () => {
+  const database = await observe(
+    `CREATE TABLE parent (k int PRIMARY KEY); INSERT INTO parent SELECT generate_series(1, 21000);
+    ${PLAIN}; ALTER TABLE t ADD FOREIGN KEY (k) REFERENCES parent; ANALYZE;
+    CREATE FUNCTION f() RETURNS bigint LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT count(*) FROM t); END'`,
+    "SELECT f()",
+    "SELECT now()",
+  );
+  await database.query(
+    Array.from({ length: 30 }, (_, at) => `DELETE FROM parent WHERE k = ${20001 + at};`).join(""),
+  );
+  const { notes } = JSON.parse(await advise(database, "--format", "json"));
+  const told = expect.stringContaining("pg_stat_statements.track = all");
+  expect(new Set(notes.map(({ table, message, queryIds }) => [table, message, queryIds.length]))).toEqual(
+    new Set([
+      ["parent", told, 1],
+      [null, told, 1],
+    ]),
+  );
+});
+
 test("a role that may read only the parent of partitions is told what it lacks", async () => {
   const database = await observe(
     `CREATE TABLE t (k int, pad text) PARTITION BY RANGE (pad); CREATE TABLE part PARTITION OF t DEFAULT;

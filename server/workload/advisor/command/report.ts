@@ -129,7 +129,9 @@ export function formatGaps({ notes, unplanned, unplannedPercent, accessWarning }
   return [
     [
       "For you to decide:",
-      ...notes.map(({ quotedTable, message }) => `  ${quotedTable}: ${printableFix(message)}`),
+      ...notes.map(
+        ({ quotedTable, message }) => `  ${quotedTable ?? "Function calls"}: ${printableFix(message)}`,
+      ),
     ],
     [`Not planned: ${formatCount(unplanned.length)} of the statements${share}.`, ...reasons],
     ["Warning:", ...(accessWarning === null ? [] : [`  ${accessWarning}`])],
