@@ -164,7 +164,10 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
       <Suggestions {...props} />
       <AdviceNotes databases={advice.databases} isOpen={advice.suggestions.length === 0} />
       <NotPlanned {...props} />
-      <RecentChanges proofs={props.proofs} />
+      <RecentChanges
+        proofs={props.proofs}
+        isOpen={advice.suggestions.length === 0 || props.proofs.total < 3}
+      />
       {top.total > 0 && (
         <Card
           title="Top statements"

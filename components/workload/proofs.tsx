@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { formatCount, formatCounted, formatDuration, UNKNOWN } from "@/server/platform/format/quantities.ts";
+import { groupBy } from "@/server/platform/model/grouping.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import type { PerCall } from "@/server/workload/model.ts";
 import { formatChange } from "@/server/workload/proof/format.ts";
@@ -8,7 +9,7 @@ import { indexTabHref } from "../indexes/index-tabs.ts";
 import { Card, CardBody } from "../ui/card.tsx";
 import { CodeBlock } from "../ui/code-block.tsx";
 import { Facts } from "../ui/facts.tsx";
-import { Fold } from "../ui/fold.tsx";
+import { Fold, FoldedSection } from "../ui/fold.tsx";
 import { NameLink, TextLink } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Status, type Tone } from "../ui/status.tsx";
@@ -78,14 +79,22 @@ const CHANGES: Column<StoredProof>[] = [
   },
 ];
 
-export function RecentChanges({ proofs }: { proofs: Page<StoredProof> }): ReactNode {
+export function RecentChanges({ proofs, isOpen }: { proofs: Page<StoredProof>; isOpen: boolean }): ReactNode {
   if (proofs.total === 0) return null;
   const shown =
     proofs.total > proofs.items.length ? ` These are the newest of ${formatCount(proofs.total)}.` : "";
+  const counts = [...groupBy(proofs.items, ({ verdict }) => VERDICTS[verdict].label)];
+  const hasRegressed = proofs.items.some(({ verdict }) => verdict === "regressed");
   return (
-    <Card title="Recent index changes" description={`What each did to the statements on its table.${shown}`}>
-      <Table capped label="Index changes" columns={CHANGES} rows={proofs.items} rowKey={({ id }) => id} />
-    </Card>
+    <FoldedSection
+      title="Recent index changes"
+      note={counts.map(([label, alike]) => `${label}: ${alike.length}`).join(" · ")}
+      isOpen={isOpen || hasRegressed}
+    >
+      <Card title="Their effects" description={`What each did to the statements on its table.${shown}`}>
+        <Table capped label="Index changes" columns={CHANGES} rows={proofs.items} rowKey={({ id }) => id} />
+      </Card>
+    </FoldedSection>
   );
 }
 

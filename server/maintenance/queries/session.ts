@@ -19,8 +19,11 @@ import type { Backend, LoginFacts } from "../model/server-state.ts";
 /** The two halves of an advisory lock's key. The first is "leaf" in ASCII. */
 const [LOCK_CLASS, LOCK_OBJECT] = [0x6c656166, 1];
 
-/** A condition on pg_locks. An advisory lock excludes only within its database, but shows in all. */
-export const OPERATION_LOCK = sql`locktype = 'advisory' AND (classid, objid, objsubid) = (${LOCK_CLASS}, ${LOCK_OBJECT}, 2)`;
+/**
+ * A condition on pg_locks. An advisory lock excludes only within its database, but shows in all. The lease on a private
+ * cluster, such as the demo's, has the same key in shared mode.
+ */
+export const OPERATION_LOCK = sql`locktype = 'advisory' AND mode = 'ExclusiveLock' AND (classid, objid, objsubid) = (${LOCK_CLASS}, ${LOCK_OBJECT}, 2)`;
 
 export const BACKEND_START = sql`extract(epoch FROM backend_start)::text`;
 
