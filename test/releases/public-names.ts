@@ -48,10 +48,16 @@ export function settingNames() {
 const { paths, components } = describeApi(FEATURES);
 
 /** A field is named by its route and its path. The names of the document's schemas are ours to change. */
-function schemaNames(name, schema, isInput) {
+function schemaNames(name, schema, isInput, within = []) {
   if (typeof schema !== "object") return [];
-  if (schema.$ref) return schemaNames(name, components.schemas[schema.$ref.split("/").at(-1)], isInput);
-  const inner = (suffix, part) => schemaNames(name + suffix, part, isInput);
+  // A tree, such as a table's partitions, has the same fields at each level.
+  if (within.includes(schema.$ref)) return [];
+  if (schema.$ref)
+    return schemaNames(name, components.schemas[schema.$ref.split("/").at(-1)], isInput, [
+      ...within,
+      schema.$ref,
+    ]);
+  const inner = (suffix, part) => schemaNames(name + suffix, part, isInput, within);
   const values = schema.enum ?? ("const" in schema ? [schema.const] : null);
   const kinds = values?.map((value) => JSON.stringify(value)) ?? [schema.type ?? []].flat();
   return [
