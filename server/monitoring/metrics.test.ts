@@ -59,8 +59,9 @@ test("a fleet's figures are the dashboard's, bounded, read from the store alone,
 
   const { text, series, all, value } = await scrape();
   expect(await promtool(["check", "metrics"], text)).toEqual({ code: 0, output: "" });
-  // The tests of recall and of integrity have the vector indexes and the checks.
-  const expected = Object.keys(METRICS).filter((name) => !/_recall_|_oldest_pass_/.test(name));
+  // The tests of recall, integrity and the workload have the vector indexes, the checks and the statements.
+  const elsewhere = /_recall_|_oldest_pass_|_statements_|_advice_|_suggested_|_workload_/;
+  const expected = Object.keys(METRICS).filter((name) => !elsewhere.test(name));
   expect(new Set(series.map(({ name }) => name))).toEqual(new Set(expected));
   expect(series.filter((one) => !Number.isFinite(one.value))).toEqual([]);
   expect(
@@ -188,8 +189,12 @@ test("work that waits for a worker shows, and transactions that end it in opposi
     for (const client of [one, other]) client.release(true);
   }
   const ended = await scrape(idle);
-  expect(ended.all("leafwatch_runs_total", { status: "cancelled" }).map(({ value }) => value)).toEqual([
-    2, 0, 2, 0, 0,
+  const cancelled = ended
+    .all("leafwatch_runs_total", { status: "cancelled" })
+    .filter(({ value }) => value > 0);
+  expect(cancelled.map(({ labels, value }) => [labels.kind, value])).toEqual([
+    ["snapshot", 2],
+    ["probe", 2],
   ]);
   expect(ended.value("leafwatch_queue_wait_seconds")).toBe(0);
 });

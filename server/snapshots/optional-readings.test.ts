@@ -93,6 +93,8 @@ const OPTIONAL = {
   pg_blocking_pids: { refuses: ["connection"], ifRaising: { refuses: [] } },
   // It is taken once an operation starts, which has a test of its own.
   pg_try_advisory_lock: {},
+  // It is only printed, for the user to run.
+  pg_reload_conf: {},
 };
 
 /** They only describe the catalogs or the session. No service withholds them, and nothing works without them. */

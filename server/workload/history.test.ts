@@ -269,6 +269,13 @@ test("a suggestion keeps its id, raises a finding, and ends with any index that 
     { id: suggestion.findingId, subjectKind: "table", name: "t", actions: suggestion.actions },
   ]);
   expect((await advise()).suggestions).toMatchObject([{ id: suggestion.id }]);
+  const { text } = await api.getMetrics();
+  const { name: server } = await api.getServer(id);
+  const metric = (name) =>
+    Number(new RegExp(`^leafwatch_${name}{.*server="${server}"} (.*)`, "m").exec(text)?.[1]);
+  expect(["suggested_indexes", "unplanned_workload_ratio"].map(metric)).toEqual([1, 0]);
+  for (const name of ["statements_read", "advice"])
+    expect(metric(`${name}_timestamp_seconds`)).toBeGreaterThan(0);
 
   await api.changeServer(id, { readsStatements: false });
   expect([await findings("missing-index"), (await api.getAdvice(id)).suggestions]).toEqual([[], []]);
