@@ -53,7 +53,8 @@ test("harmless changes raise no alert, and the undo of a harmful drop restores t
 
 test("a change that comes before the last one had any calls is still judged", async () => {
   const { look } = await watch(USERS, LOOKUP);
-  for (const statement of ["DROP INDEX spare", "SELECT", "SELECT", "DROP INDEX needed"]) await look(statement);
+  for (const statement of ["DROP INDEX spare", "SELECT", "SELECT", "DROP INDEX needed"])
+    await look(statement);
   expect(await look()).toContain("needed dropped regressed");
 });
 
