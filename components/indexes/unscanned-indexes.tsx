@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
 import { describeCounterWindow, UNSCANNED_LIMITS } from "@/server/findings/format.ts";
-import { type DatabaseUnscanned } from "@/server/findings/model.ts";
+import type { DatabaseUnscanned } from "@/server/findings/model.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
 import { Card } from "../ui/card.tsx";
 import { FoldedSection } from "../ui/fold.tsx";
@@ -30,7 +30,11 @@ const COLUMNS: Column<DatabaseUnscanned["indexes"][number]>[] = [
     header: "Last scan",
     numeric: true,
     cell: ({ scanCount, lastScanAt }) =>
-      lastScanAt ? <Age at={lastScanAt} /> : <span className="text-muted">{scanCount > 0 ? "long ago" : "none"}</span>,
+      lastScanAt ? (
+        <Age at={lastScanAt} />
+      ) : (
+        <span className="text-muted">{scanCount > 0 ? "long ago" : "none"}</span>
+      ),
   },
 ];
 
@@ -51,11 +55,18 @@ export function UnscannedIndexes({ databases }: { databases: DatabaseUnscanned[]
           title={`Not scanned in ${list.database}`}
           description={`${describeCounterWindow(list)}${list.indexes.length < list.count ? ` The largest ${list.indexes.length} of ${formatCount(list.count)} are listed.` : ""}`}
         >
-          <Table capped label={`Not scanned in ${list.database}`} columns={COLUMNS} rows={list.indexes} rowKey={({ id }) => id} />
+          <Table
+            capped
+            label={`Not scanned in ${list.database}`}
+            columns={COLUMNS}
+            rows={list.indexes}
+            rowKey={({ id }) => id}
+          />
         </Card>
       ))}
       <p className="text-muted text-xs">
-        {listed.length > MOST_DATABASES && `Only the ${MOST_DATABASES} databases with the most such space are shown. `}
+        {listed.length > MOST_DATABASES &&
+          `Only the ${MOST_DATABASES} databases with the most such space are shown. `}
         {UNSCANNED_LIMITS}
       </p>
     </FoldedSection>

@@ -160,6 +160,20 @@ describe("candidates", () => {
     expect(candidates[2].assumptions).toEqual([expect.stringContaining("were assumed")]);
   });
 
+  test("where a database uses several configurations, the user must name the statement's", async () => {
+    await during(
+      `CREATE INDEX german ON customers USING gin (to_tsvector('german', name));
+       CREATE INDEX french ON customers USING gin (to_tsvector('french', name))`,
+      "DROP INDEX german, french",
+    );
+    const { names, candidates } = await study(
+      server,
+      "SELECT * FROM documents WHERE to_tsvector($1, body) @@ to_tsquery($2)",
+    );
+    expect(names).toEqual(["documents gin (to_tsvector(?, body))"]);
+    expect(candidates[0].toComplete).toEqual([expect.stringContaining("Replace each ?")]);
+  });
+
   test("an index that only the real statement can match gets no twin", async () => {
     await during(
       `CREATE INDEX kinds ON documents ((data ->> 'kind')); CREATE INDEX held ON orders (due_at) WHERE status = 'held';

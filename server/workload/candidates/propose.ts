@@ -214,10 +214,7 @@ class Proposer {
         toComplete: `pg_stat_statements hides the pattern that ${value.sql} is matched with. This index helps only if it has a fixed start, as in 'abc%'. Any other needs the extension pg_trgm.`,
       });
     // A hash index holds no values, so none is too long for it.
-    else if (
-      operator === "=" &&
-      !isShort(value, this.#table)
-    )
+    else if (operator === "=" && !isShort(value, this.#table))
       this.#add({ accessMethod: "hash", keys: [keyOn(value)] });
   }
 

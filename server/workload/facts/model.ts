@@ -163,8 +163,8 @@ export interface DatabaseFacts {
   byRelation: Map<string, TableFacts>;
   /** With its schema. Null unless pg_trgm is installed. */
   trigramClass: string | null;
-  /** The one that the database's indexes and generated columns use, or else the default. A string, as in SQL. */
-  textSearch: { configuration: string; isDefault: boolean };
+  /** The one that indexes and generated columns use, or else the default, as an SQL string. Undefined if they use several. */
+  textSearch: { configuration: string | undefined; isDefault: boolean };
   /** The result types of users' and extensions' immutable functions, by their names. */
   immutableFunctions: Map<string, ValueType>;
   volatileFunctions: Set<string>;

@@ -218,7 +218,7 @@ export interface DatabaseRow {
   tracksNested: boolean;
   /** These four are escaped. */
   trigramClass: string | null;
-  usedConfiguration: string | null;
+  usedConfigurations: string[];
   defaultConfiguration: string;
   volatileFunctions: string[];
   immutableFunctions: [escapedName: string, ValueType][] | null;
@@ -228,8 +228,8 @@ const TRIGRAM_CLASS = sql`(SELECT ${escapedBytes(sql`extnamespace::regnamespace 
   FROM pg_extension WHERE extname = 'pg_trgm')`;
 
 /** The catalog has an expression only as a tree in text. A constant's first four bytes are there as signed numbers. */
-const USED_CONFIGURATION = sql`(
-  SELECT CASE WHEN count(DISTINCT c.oid) = 1 THEN min(${escapedBytes(sql`c.oid::regconfig`)}) END
+const USED_CONFIGURATIONS = sql`ARRAY(
+  SELECT DISTINCT ${escapedBytes(sql`c.oid::regconfig`)}
   FROM (SELECT indexprs::text FROM pg_index WHERE indexprs IS NOT NULL UNION ALL SELECT adbin::text FROM pg_attrdef) AS trees (tree),
     regexp_matches(tree, ':consttype ' || 'regconfig'::regtype::oid || ' [^{}]*:constvalue 4 [[] (\\S+) (\\S+) (\\S+) (\\S+)', 'g') AS bytes,
     pg_ts_config c
@@ -252,7 +252,7 @@ export const DATABASE_QUERY: Sql = sql`
       'cpuOperatorCost', ${cost("cpu_operator_cost")},
       'effectiveCacheBytes', pg_size_bytes(current_setting('effective_cache_size'))) AS settings,
     current_setting('pg_stat_statements.track', true) IS NOT DISTINCT FROM 'all' AS "tracksNested",
-    ${TRIGRAM_CLASS} AS "trigramClass", ${USED_CONFIGURATION} AS "usedConfiguration",
+    ${TRIGRAM_CLASS} AS "trigramClass", ${USED_CONFIGURATIONS} AS "usedConfigurations",
     ${escapedBytes(sql`get_current_ts_config()`)} AS "defaultConfiguration",
     ARRAY(SELECT ${escapedBytes(sql`proname`)} FROM functions WHERE is_volatile) AS "volatileFunctions",
     (SELECT json_agg(json_build_array(${escapedBytes(sql`proname`)}, type))

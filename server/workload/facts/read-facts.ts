@@ -163,13 +163,14 @@ function refusalOf(
 
 async function readDatabase(session: Session): Promise<Omit<DatabaseFacts, "tables" | "byRelation">> {
   const row = await readOne<DatabaseRow>(session, DATABASE_QUERY);
+  const [used, ...others] = row.usedConfigurations;
   return {
     settings: row.settings,
     tracksNested: row.tracksNested,
     trigramClass: row.trigramClass && readable(row.trigramClass),
     textSearch: {
-      configuration: literal(readable(row.usedConfiguration ?? row.defaultConfiguration)),
-      isDefault: row.usedConfiguration === null,
+      configuration: others.length > 0 ? undefined : literal(readable(used ?? row.defaultConfiguration)),
+      isDefault: used === undefined,
     },
     immutableFunctions: new Map(row.immutableFunctions?.map(([name, type]) => [readable(name), type])),
     volatileFunctions: new Set(row.volatileFunctions.map(readable)),

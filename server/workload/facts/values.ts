@@ -187,7 +187,8 @@ class TermReader {
 
 function assumptionOf({ sql }: Term, { textSearch }: ValueContext): string {
   const source = textSearch.isDefault ? "the server's default" : "the one that this database uses elsewhere";
-  return `pg_stat_statements hides the constants in ${sql}, so they were assumed. The text search configuration is ${source}. The index is used only if the statements have exactly this expression.`;
+  const configuration = textSearch.configuration ? `The text search configuration is ${source}. ` : "";
+  return `pg_stat_statements hides the constants in ${sql}, so they were assumed. ${configuration}The index is used only if the statements have exactly this expression.`;
 }
 
 function toCompleteOf({ sql, isHidden, mayFail }: Term): string | null {

@@ -92,7 +92,8 @@ export const UNPLANNED_REASONS = {
   ambiguous:
     "Several schemas have a table that it names, and pg_stat_statements does not keep the search_path. Set search_path on the role that runs it, or qualify the names.",
   types: "The types of its parameters could not be worked out, or a function that it calls was not found.",
-  denied: "Leafwatch's role may not read a table or call a function that it uses. Grant it pg_read_all_data.",
+  denied:
+    "Leafwatch's role may not read a table or call a function that it uses. Grant it pg_read_all_data for the tables, and EXECUTE on the functions.",
   "row-security":
     "Row security applies to a table that it reads, so its plan depends on the role. Leafwatch plans it only as a role with BYPASSRLS.",
   "untrusted-code":

@@ -13,8 +13,13 @@ export async function recordUpdatedColumns(tx: Queries, serverId: number): Promi
     const parsed = parse(text);
     return writeNodesOf(typeof parsed === "string" ? [] : parsed.trees).flatMap((node) => {
       const { schemaname: schema = null, relname: name = "" } = node.statement.relation;
-      return effectsOf(node).flatMap(({ kind, columns }) => (kind === "update" ? { schema, name, columns } : []));
+      return effectsOf(node).flatMap(({ kind, columns }) =>
+        kind === "update" ? { schema, name, columns } : [],
+      );
     });
   }
-  await saveUpdatedColumns(tx, statements.map(({ id, text }) => ({ id, updates: updatesOf(text) })));
+  await saveUpdatedColumns(
+    tx,
+    statements.map(({ id, text }) => ({ id, updates: updatesOf(text) })),
+  );
 }

@@ -11,7 +11,10 @@ export function readUnparsedUpdates(tx: Queries, serverId: number): Promise<{ id
     WHERE v.id = ${serverId} AND s.updates IS NULL AND s.text ILIKE '%update%' LIMIT ${MOST_PARSED}`;
 }
 
-export async function saveUpdatedColumns(tx: Queries, rows: { id: number; updates: UpdatedColumns[] }[]): Promise<void> {
+export async function saveUpdatedColumns(
+  tx: Queries,
+  rows: { id: number; updates: UpdatedColumns[] }[],
+): Promise<void> {
   await tx.$executeRaw`UPDATE statements s SET updates = given.updates
     FROM json_to_recordset(${JSON.stringify(rows)}::json) AS given (id bigint, updates json) WHERE s.id = given.id`;
 }
