@@ -86,9 +86,13 @@ function keyOf({ scope, subject, reason }: Gap): string {
  * After a whole snapshot. Indexes count only if they were missed `before` it too, since a lock or a spent
  * budget often passes by itself. A server that is down or stale has alerts of its own.
  */
-export async function alertBlindSpots(tx: Queries, before: Verdict, server: Server): Promise<void> {
+export async function alertBlindSpots(
+  tx: Queries,
+  before: Pick<Verdict, "notChecked">,
+  server: Server,
+): Promise<void> {
   const { id, verdict } = server;
-  const unseen = ({ notChecked }: Verdict): Gap[] =>
+  const unseen = ({ notChecked }: typeof before): Gap[] =>
     blindSpots(notChecked).filter(({ scope }) => scope !== "server");
   const earlierKeys = unseen(before).map(keyOf);
   const lasting = unseen(verdict).filter((gap) => earlierKeys.includes(keyOf(gap)));

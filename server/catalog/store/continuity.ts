@@ -51,7 +51,7 @@ export async function breakHistory(tx: Queries, indexIds: number[], reason: stri
       scans AS (DELETE FROM unfinished_scans WHERE index_id IN (TABLE broken)),
       usage AS (DELETE FROM index_usage WHERE index_id IN (TABLE broken))
     INSERT INTO index_events (index_id, at, kind, detail) SELECT id, ${at}, 'break', ${reason} FROM broken`;
-  await markIndexesStale(tx, indexIds);
+  await tx.$executeRaw(markIndexesStale(Prisma.sql`${indexIds}::int[]`));
 }
 
 /** Oldest first. */

@@ -115,9 +115,9 @@ export async function markDatabaseStale(tx: Queries, databaseId: number): Promis
   await tx.staleTotal.createMany({ data: { databaseId } });
 }
 
-export async function markIndexesStale(tx: Queries, indexIds: number[]): Promise<void> {
-  await tx.$executeRaw`INSERT INTO stale_totals (database_id)
-    SELECT DISTINCT database_id FROM indexes WHERE id = ANY (${indexIds}::int[])`;
+/** A statement, which may also stand in a WITH. */
+export function markIndexesStale(indexIds: Prisma.Sql): Prisma.Sql {
+  return Prisma.sql`INSERT INTO stale_totals (database_id) SELECT DISTINCT database_id FROM indexes WHERE id = ANY (${indexIds})`;
 }
 
 /**
@@ -125,7 +125,10 @@ export async function markIndexesStale(tx: Queries, indexIds: number[]): Promise
  * mark of a change that it cannot see yet stays. The lock keeps an older sum from overwriting a newer one.
  */
 export async function refreshTotals(tx: Queries, clusterId: number): Promise<void> {
-  await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch totals'), ${clusterId}::int)`;
+  const isStale =
+    await tx.$executeRaw`SELECT pg_advisory_xact_lock(hashtext('leafwatch totals'), ${clusterId}::int)
+    WHERE EXISTS (SELECT FROM stale_totals JOIN databases d ON d.id = database_id WHERE d.cluster_id = ${clusterId})`;
+  if (!isStale) return;
   await tx.$executeRaw`
     WITH marks AS (
       DELETE FROM stale_totals

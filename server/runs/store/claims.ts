@@ -57,6 +57,17 @@ export function confirmClaim(tx: Queries, claim: Claim): Promise<void> {
   return updateHeld(tx, claim, { attempt: claim.attempt });
 }
 
+/** Null if the run never reached its server. */
+export async function readReach(
+  db: Queries,
+  { id }: Claim,
+): Promise<(Pick<Run, "usageOnly"> & { clusterId: number }) | null> {
+  const [reach = null] = await db.$queryRaw<{ usageOnly: boolean; clusterId: number }[]>`
+    SELECT usage_only AS "usageOnly", cluster_id AS "clusterId" FROM runs r JOIN servers s ON s.id = r.server_id
+    WHERE r.id = ${id} AND total_count IS NOT NULL`;
+  return reach;
+}
+
 export type Ending = { status: "done" | "cancelled" } | { status: "failed"; error: string };
 
 export async function finishRun(tx: Queries, claim: Claim, ending: Ending): Promise<RunStatus> {

@@ -6,6 +6,7 @@ import { KEPT_FROM_BYTES, keepLayouts } from "../../history/store/layouts.ts";
 import { saveCaveats } from "../../history/store/measurements.ts";
 import { columnOf } from "../../history/store/series.ts";
 import { snakeCasedJson } from "../../platform/model/field-names.ts";
+import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { Outcome } from "../model.ts";
 
@@ -162,30 +163,32 @@ async function saveLayouts(tx: Queries, attempts: Attempt[]): Promise<void> {
   if (largeIds.length > 0) await keepLayouts(tx, largeIds);
 }
 
-export async function saveDefinitions(
-  tx: Queries,
-  attempts: Pick<Attempt, "indexId" | "definition">[],
-): Promise<void> {
+type Defined = Pick<Attempt, "indexId" | "definition">;
+
+function updateDefinitions(attempts: Defined[]): Prisma.Sql {
   const rows = attempts.flatMap(({ indexId, definition }) =>
     definition === null ? [] : { id: indexId, definition },
   );
-  if (rows.length === 0) return;
-  await tx.$executeRaw`UPDATE indexes i SET definition = given.definition
-    FROM json_to_recordset(${asJson(rows)}::json) AS given (id int, definition text)
+  return Prisma.sql`UPDATE indexes i SET definition = given.definition
+    FROM json_to_recordset(${JSON.stringify(rows)}::json) AS given (id int, definition text)
     WHERE i.id = given.id AND i.definition IS DISTINCT FROM given.definition`;
 }
 
+export async function saveDefinitions(tx: Queries, definitions: Defined[]): Promise<void> {
+  if (definitions.length > 0) await tx.$executeRaw(updateDefinitions(definitions));
+}
+
+function idsOf(attempts: Attempt[]): Prisma.Sql {
+  return Prisma.sql`${`{${attempts.map(({ indexId }) => indexId)}}`}::text::int[]`;
+}
+
 export async function saveAttempts(tx: Queries, all: Attempt[]): Promise<void> {
+  if (all.length === 0) return;
   const attempts = await withoutBareSizes(tx, all);
   await saveMeasured(tx, attempts);
   await saveUnmeasured(tx, attempts);
   await saveUnchanged(tx, attempts);
   await saveLayouts(tx, attempts);
-  await saveDefinitions(tx, attempts);
-  await markIndexesStale(
-    tx,
-    attempts.map(({ indexId }) => indexId),
-  );
-  const finishedIds = attempts.filter(({ skip }) => skip === null).map(({ indexId }) => indexId);
-  await tx.$executeRaw`DELETE FROM unfinished_scans WHERE index_id = ANY (${finishedIds}::int[])`;
+  await tx.$executeRaw`WITH defined AS (${updateDefinitions(attempts)}), marked AS (${markIndexesStale(idsOf(attempts))})
+    DELETE FROM unfinished_scans WHERE index_id = ANY (${idsOf(attempts.filter(({ skip }) => skip === null))})`;
 }

@@ -2,6 +2,13 @@ import { type Figures, NO_FIGURES } from "../../catalog/model/figures.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
 import type { Queries } from "../../platform/store/store.ts";
 
+export async function hasPartitioned(db: Queries, clusterId: number): Promise<boolean> {
+  const count = await db.$executeRaw`SELECT FROM databases d WHERE cluster_id = ${clusterId} AND (
+    EXISTS (SELECT FROM indexes WHERE database_id = d.id AND (is_partitioned OR parent_id IS NOT NULL))
+    OR EXISTS (SELECT FROM tables WHERE database_id = d.id AND is_partitioned))`;
+  return count > 0;
+}
+
 /** The partitioned indexes whose totals are out of date, each with the newest figures of its partitions. */
 export async function staleParents(
   db: Queries,
