@@ -45,9 +45,9 @@ async function measure(
   return plans.map((plan) => judgeCell(plan, results.get(plan) ?? null, request.selfCheck));
 }
 
-function targetOf({ rangeEntries, cache }: LabCell): number | null {
+function targetOf({ rangeEntries, cache }: LabCell): number {
   if (rangeEntries === 10) return 1 / 1.05;
-  return cache === "cold" ? 1.5 : null;
+  return cache === "cold" ? 1.5 : 0.95;
 }
 
 export const rangePrefetching: Benchmark = async (options) => {
@@ -64,7 +64,7 @@ export const rangePrefetching: Benchmark = async (options) => {
       ...[describeData(cell), CACHE_STATE_LABELS[cell.cache], cell.ioMethod ?? ""],
       ...[cell.baselineMedianMs, cell.candidateMedianMs].map(formatRunTime),
       cell.skipReason ?? formatComparison(cell),
-      target === null ? "" : `${formatRatio(target)}: ${judgeTarget(cell, target)}`,
+      `${formatRatio(target)}: ${judgeTarget(cell, target)}`,
     ];
   });
   const heading = ["Range", "Cache", "io_method", "Off", "On", "Speed-up", "Target"];

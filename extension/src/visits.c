@@ -5,22 +5,28 @@
 #include "postgres.h"
 
 #include "common/hashfn.h"
+#include "executor/instrument.h"
+#include "portability/instr_time.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
 #include "visits.h"
 
-/* A scan that ends before this many changes of block never pays for a stream. */
-#define FIRST_STREAMED_VISIT 4
-
 /*
- * Handing a read to an I/O worker or to io_uring costs more than copying the
- * page from the kernel's cache, and a few reads cannot overlap enough to make
- * up for it.  So for fewer than this we give the kernel hints, and only if the
- * first visits took long enough to have waited for a disk.
+ * Looking ahead hides waits for a disk, and helps a little in shared buffers.
+ * From the kernel's cache it only costs: to hand a read to an I/O worker or to
+ * io_uring takes longer than to copy the page.  So visits start plainly, and
+ * we add up roughly what looking ahead would have gained on each, until that
+ * is worth three waits.  A lone delay, such as a preemption, is soon forgotten.
  */
+#define UNCACHED_READ_MICROSECONDS 20
+#define GAIN_ON_DISK 256
+#define GAIN_IN_SHARED_BUFFERS 1
+#define GAIN_IN_KERNEL_CACHE (-32)
+#define WORTHWHILE_GAIN (3 * GAIN_ON_DISK)
+
+/* Fewer reads cannot overlap enough to pay for a stream, and get hints to the kernel. */
 #define FEWEST_STREAMED_VISITS 16
-#define UNCACHED_VISIT_MICROSECONDS 20
 
 typedef struct SeenBlock
 {
@@ -42,7 +48,7 @@ typedef struct SeenBlock
 Visitor
 leafwatch_visitor(Relation table, bool streaming)
 {
-	return (Visitor) {.reader = {.table = table,.streaming = streaming},.last_block = InvalidBlockNumber};
+	return (Visitor) {.reader = {.table = table},.may_look_ahead = streaming,.last_block = InvalidBlockNumber};
 }
 
 /* Asked after the entry was read, so the size covers its row.  Our lock keeps out truncation. */
@@ -80,19 +86,9 @@ list_blocks(Visitor *visitor, RowCheck *checks, int count, BlockNumber *blocks)
 	return listed;
 }
 
-static bool
-has_waited_for_disk(const Visitor *visitor)
-{
-	instr_time	elapsed;
-
-	INSTR_TIME_SET_CURRENT(elapsed);
-	INSTR_TIME_SUBTRACT(elapsed, visitor->started);
-	return INSTR_TIME_GET_MICROSEC(elapsed) >= (FIRST_STREAMED_VISIT - 1) * UNCACHED_VISIT_MICROSECONDS;
-}
-
 /* A run that two calls share is read twice, but is one visit. */
 static void
-begin_visit(Visitor *visitor, BlockNumber block, int blocks_left)
+count_visit(Visitor *visitor, BlockNumber block)
 {
 	bool		found;
 
@@ -100,12 +96,54 @@ begin_visit(Visitor *visitor, BlockNumber block, int blocks_left)
 		return;
 	visitor->last_block = block;
 	seen_insert(visitor->seen, block, &found);
-	if (++visitor->reader.pages_visited != FIRST_STREAMED_VISIT || !visitor->reader.streaming)
-		return;
-	if (blocks_left >= FEWEST_STREAMED_VISITS)
-		leafwatch_scan_look_ahead(visitor->reader.scanner);
-	else if (has_waited_for_disk(visitor))
-		leafwatch_scan_hint_ahead(visitor->reader.scanner);
+	visitor->reader.pages_visited++;
+}
+
+static int64
+blocks_read_so_far(void)
+{
+	return pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
+}
+
+static bool
+read_and_weigh(Visitor *visitor, ScannedPage *scanned)
+{
+	int64		blocks_read = blocks_read_so_far();
+	int			gain = GAIN_IN_SHARED_BUFFERS;
+	instr_time	started;
+	bool		found;
+
+	INSTR_TIME_SET_CURRENT(started);
+	found = leafwatch_scan_next(visitor->reader.scanner, scanned);
+	if (blocks_read_so_far() > blocks_read)
+	{
+		instr_time	elapsed;
+
+		INSTR_TIME_SET_CURRENT(elapsed);
+		INSTR_TIME_SUBTRACT(elapsed, started);
+		gain = INSTR_TIME_GET_MICROSEC(elapsed) < UNCACHED_READ_MICROSECONDS ? GAIN_IN_KERNEL_CACHE : GAIN_ON_DISK;
+	}
+	visitor->missed_gain = Max(visitor->missed_gain + gain, 0);
+	return found;
+}
+
+/* Reads the next of blocks_left blocks, and starts to look ahead once that would pay. */
+static bool
+read_next(Visitor *visitor, int blocks_left, ScannedPage *scanned)
+{
+	PageScanner *scanner = visitor->reader.scanner;
+
+	if (visitor->may_look_ahead)
+	{
+		if (visitor->missed_gain < WORTHWHILE_GAIN)
+			return read_and_weigh(visitor, scanned);
+		if (blocks_left >= FEWEST_STREAMED_VISITS)
+			leafwatch_scan_look_ahead(scanner);
+		else
+			leafwatch_scan_hint_ahead(scanner);
+		visitor->may_look_ahead = false;
+	}
+	return leafwatch_scan_next(scanner, scanned);
 }
 
 void
@@ -120,7 +158,6 @@ leafwatch_visit(Visitor *visitor, RowCheck *checks, int count)
 	{
 		reader->scanner = leafwatch_scan_begin(reader->table, source, false);
 		visitor->seen = seen_create(CurrentMemoryContext, block_count, NULL);
-		INSTR_TIME_SET_CURRENT(visitor->started);
 	}
 	else
 		leafwatch_scan_restart(reader->scanner, source);
@@ -132,8 +169,8 @@ leafwatch_visit(Visitor *visitor, RowCheck *checks, int count)
 		end = end_of_run(checks, at, count);
 		if (checks[at].verdict != ROW_UNJUDGED)
 			continue;
-		begin_visit(visitor, checks[at].block, block_count--);
-		if (!leafwatch_scan_next(reader->scanner, &scanned) || scanned.block != checks[at].block)
+		count_visit(visitor, checks[at].block);
+		if (!read_next(visitor, block_count--, &scanned) || scanned.block != checks[at].block)
 			elog(ERROR, "the visits to table \"%s\" fell out of step", RelationGetRelationName(reader->table));
 		leafwatch_judge_page(reader, &scanned, checks, at, end);
 		leafwatch_scan_release(reader->scanner);

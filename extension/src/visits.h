@@ -5,8 +5,6 @@
 #ifndef LEAFWATCH_VISITS_H
 #define LEAFWATCH_VISITS_H
 
-#include "portability/instr_time.h"
-
 #include "table.h"
 
 typedef struct Visitor
@@ -14,7 +12,8 @@ typedef struct Visitor
 	TableReader reader;			/* pages_visited counts the changes of block */
 	BlockNumber known_pages;	/* the table has at least so many */
 	BlockNumber last_block;
-	instr_time	started;		/* the first visit */
+	bool		may_look_ahead; /* it was asked for, and has not begun */
+	int			missed_gain;	/* what it would have been worth lately */
 	struct seen_hash *seen;		/* the blocks visited so far */
 } Visitor;
 

@@ -55,10 +55,20 @@ function testProbes(major) {
     ];
     expect(findings(on), `${index}, ${options}`).toEqual(findings(off));
     expect(off.read_path).toBe("plain");
-    if (on.table_visits >= 19) expect(on.read_path).toBe(major >= 17 ? "stream" : "prefetch");
     if (on.table_visits < 4) expect(on.read_path).toBe("plain");
     return on;
   }
+
+  test("looks ahead after a long run of pages in shared buffers, and then reads the others rightly", async () => {
+    // The first 1,000 entries go back and forth between the first pages. The rest are all over the table.
+    await client.query(`CREATE TABLE warm_start AS SELECT repeat('x', 100) AS filler,
+        CASE WHEN g < 1000 THEN g % 100 ELSE 1000 + g * 7919 % 50021 END AS k FROM generate_series(0, 40000) g;
+      CREATE INDEX warm_start_k ON warm_start (k); DELETE FROM warm_start WHERE k % 3 = 0;
+      SELECT count(*) FROM warm_start WHERE ctid < '(20,0)'`);
+    const on = await probeBothWays("warm_start_k", "0, 20000");
+    expect(on.read_path).toBe(major >= 17 ? "stream" : "prefetch");
+    expect(Number(on.pages_read)).toBeGreaterThan(1000);
+  });
 
   async function expectTrueCounts(index) {
     const chain = await inspectChain(client, index);

@@ -21,9 +21,9 @@ SELECT * FROM counts('ranged_pkey', 0.5, 1000);
 SELECT * FROM counts('ranged_shuffled', 0.5, 1000);
 SELECT * FROM counts('ranged_pkey', 0, 10000, max_leaves => 2);
 
--- Looking ahead starts at the fourth change of block, and always if 16 visits are then left.
-SELECT table_visits, read_path <> 'plain' AS looked_ahead
-FROM unnest('{3, 19}'::int[]) n, leafwatch_range_probe('ranged_shuffled', 0, n);
+-- In shared buffers, only a long stretch looks ahead.
+SELECT entries, read_path <> 'plain' AS looked_ahead
+FROM unnest('{3, 19, 2000}'::int[]) n, leafwatch_range_probe('ranged_shuffled', 0, n);
 SELECT read_path FROM leafwatch_range_probe('ranged_shuffled', streaming => false);
 
 -- Dead rows count until VACUUM, and sparse leaves after it.
