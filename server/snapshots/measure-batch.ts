@@ -15,6 +15,7 @@ import type { IndexStatistics, ScanPiece, ScanProgress } from "../sources/model.
 import { scanWithStock } from "../sources/pgstattuple.ts";
 import { pieceFigures, pieceLayout } from "../sources/pieces.ts";
 import { measureRanges, rangePages } from "./block-ranges.ts";
+import type { Jobs } from "./jobs.ts";
 import { type AnyCandidate, type Candidate, NO_OUTCOME, type Outcome, type Result } from "./model.ts";
 import { kindSamplePages, predictFromRows, withPrediction } from "./other-kinds.ts";
 import { pieceCost, scanInPieces } from "./piecewise.ts";
@@ -36,6 +37,7 @@ const UNKNOWN_LAYOUT = "The leafwatch extension does not know the page layout of
 
 export interface Measuring extends RouteInput {
   session: Session;
+  jobs: Jobs;
   runBudget: RunBudget;
   samples: RowSamples;
   /** Set once the budget is spent: indexes then get an estimate or their size, and this reason. */
@@ -97,7 +99,7 @@ async function withExtension(measuring: Measuring, jobs: Routed<"extension">[]):
       filePages: file.sizeBytes / blockBytes,
     };
     const advanced = (progress: ScanProgress): Promise<void> => measuring.advanced(candidate, progress);
-    const scan = { session, runBudget, schema, blockBytes, index, advanced };
+    const scan = { jobs: measuring.jobs, runBudget, schema, blockBytes, index, advanced };
     pieces.set(file.oid, await scanInPieces(scan, route.pass, candidate.prior.unfinished));
   }
   for (const [method, group] of jobs.length > 1 ? byMethod(jobs) : []) {

@@ -1,15 +1,17 @@
 import type { Cost } from "../clusters/model.ts";
 import type { Session } from "../platform/connections/session.ts";
-import type { RunBudget } from "../runs/budget.ts";
+import { type RunBudget, totalCost } from "../runs/budget.ts";
 import { scanPiece } from "../sources/extension.ts";
 import {
   isBtreePiece,
   isPredictedPiece,
   type Pass,
+  type PieceRequest,
   type ScanPiece,
   type ScanProgress,
 } from "../sources/model.ts";
 import { addCostOf, joinPieces } from "../sources/pieces.ts";
+import type { Jobs } from "./jobs.ts";
 import {
   closerPass,
   FIRST_PIECE_PAGES,
@@ -17,13 +19,15 @@ import {
   nextPiece,
   PIECE_SECONDS,
   passPages,
+  splitPiece,
+  usefulJobs,
 } from "./scan-plan.ts";
 
 /** The index has a new file, so the pieces so far say nothing about it. */
 export class IndexReplaced extends Error {}
 
 export interface PiecewiseScan {
-  session: Session;
+  jobs: Jobs;
   runBudget: RunBudget;
   /** Of the leafwatch extension. */
   schema: string;
@@ -42,25 +46,56 @@ export function pieceCost(piece: ScanPiece): Cost {
   return { pagesVisited, pagesRead: piece.pagesRead, scanMs: piece.elapsedMs };
 }
 
-async function runPass(scan: PiecewiseScan, pass: Pass, earlier: ScanProgress | null): Promise<ScanPiece> {
-  const { session, runBudget, schema, blockBytes, index } = scan;
+function isReplaced({ range }: PieceRequest, piece: ScanPiece, fileNode: number): boolean {
+  if (range === null) return false;
+  // Only a new file is ever shorter, and its number can be an old one come round again.
+  return piece.fileNode !== fileNode || piece.endBlock < range.firstBlock + range.blockCount;
+}
+
+/** The jobs share one piece, so the budget paces them together as it does one. */
+async function readPiece(
+  { runBudget, schema, blockBytes, index }: PiecewiseScan,
+  sessions: Session[],
+  request: PieceRequest,
+  done: ScanPiece | undefined,
+): Promise<ScanPiece> {
+  const parts = splitPiece(request, sessions.length);
+  async function readParts(): Promise<ScanPiece[]> {
+    const reads = parts.map((part, job) => scanPiece(sessions[job] as Session, schema, index, part, done));
+    // A failure must leave no statement running.
+    await Promise.allSettled(reads);
+    return Promise.all(reads);
+  }
+  const pieces = await runBudget.read(
+    passPages(request.range?.blockCount ?? index.filePages, request),
+    readParts,
+    (all) => totalCost(all.map(pieceCost)),
+  );
+  if (parts.some((part, job) => isReplaced(part, pieces[job] as ScanPiece, index.fileNode)))
+    throw new IndexReplaced();
+  return {
+    ...pieces.reduce((joined, piece) => joinPieces(joined, piece, blockBytes)),
+    elapsedMs: Math.max(...pieces.map(({ elapsedMs }) => elapsedMs)),
+  };
+}
+
+async function runPass(
+  scan: PiecewiseScan,
+  sessions: Session[],
+  pass: Pass,
+  earlier: ScanProgress | null,
+): Promise<ScanPiece> {
+  const { runBudget, blockBytes, index } = scan;
   const filePages = earlier?.filePages ?? index.filePages;
   let done = earlier?.done;
   let piecePages = FIRST_PIECE_PAGES;
   for (;;) {
     piecePages = Math.min(piecePages, runBudget.pagesPerSecond * PIECE_SECONDS);
     const request = nextPiece(filePages, pass, done?.endBlock ?? 0, piecePages);
-    const piece = await runBudget.read(
-      passPages(request.range?.blockCount ?? filePages, request),
-      () => scanPiece(session, schema, index, request, done),
-      pieceCost,
-    );
+    const piece = await readPiece(scan, sessions, request, done);
     if (request.range === null) return piece;
-    if (piece.fileNode !== index.fileNode) throw new IndexReplaced();
     done = done ? joinPieces(done, piece, blockBytes) : piece;
     if (done.endBlock >= filePages) return { ...done, indexSize: filePages * blockBytes };
-    // Only a new file is ever shorter, and its number can be an old one come round again.
-    if (piece.endBlock < request.range.firstBlock + request.range.blockCount) throw new IndexReplaced();
     await scan.advanced({ pass, filePages, done });
     piecePages = followingPiecePages(piecePages, piece.elapsedMs);
   }
@@ -81,10 +116,12 @@ export async function scanInPieces(
   const { filePages } = scan.index;
   const resumed = earlier && canResume(scan, first, earlier) ? earlier : null;
   const pass = resumed?.pass ?? first;
-  const result = await runPass(scan, pass, resumed);
+  const run = (one: Pass, from: ScanProgress | null): Promise<ScanPiece> =>
+    scan.jobs.use(usefulJobs(filePages, one), (sessions) => runPass(scan, sessions, one, from));
+  const result = await run(pass, resumed);
   const closer = closerPass(filePages, pass, result);
   const { pagesLeft, msLeft, pagesPerSecond } = scan.runBudget;
   if (!closer || passPages(filePages, closer) > Math.min(pagesLeft, (pagesPerSecond * msLeft) / 2000))
     return result;
-  return addCostOf(result, await runPass(scan, closer, null));
+  return addCostOf(result, await run(closer, null));
 }

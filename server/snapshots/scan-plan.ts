@@ -22,6 +22,8 @@ export const PIECE_SECONDS = 2;
 /** Before anything is known of the disk. It lets a usual pass be one piece. */
 export const FIRST_PIECE_PAGES = WHOLE_UP_TO_PAGES + TABLE_PAGES.usual + 2 * EDGE_PAGES;
 const FEWEST_PIECE_PAGES = 128;
+/** Fewer are read sooner than a connection is made. */
+const FEWEST_JOB_PAGES = 2048;
 
 /** What several small relations may add up to in one statement. */
 export function statementPages({ pagesPerSecond }: { pagesPerSecond: number }): number {
@@ -102,6 +104,25 @@ export function nextPiece(
     edgePages: firstBlock === 0 ? pass.edgePages : 0,
     range: { firstBlock, blockCount },
   };
+}
+
+/** How many jobs a pass can keep busy. A prediction is carried from each piece to the next, so it has one. */
+export function usefulJobs(filePages: number, { samplePages, predicts }: Pass): number {
+  return samplePages !== null || predicts ? 1 : Math.max(1, Math.floor(filePages / FEWEST_JOB_PAGES));
+}
+
+/** Cuts a piece into consecutive ranges, one for each job. Together they visit what it would. */
+export function splitPiece(request: PieceRequest, jobCount: number): PieceRequest[] {
+  const { range, tablePages, edgePages } = request;
+  if (range === null) return [request];
+  const count = Math.min(jobCount, Math.ceil(range.blockCount / FEWEST_PIECE_PAGES));
+  const start = (job: number): number => range.firstBlock + Math.floor((range.blockCount * job) / count);
+  return Array.from({ length: count }, (_, job) => ({
+    ...request,
+    tablePages: Math.ceil(tablePages / count),
+    edgePages: job === 0 ? edgePages : 0,
+    range: { firstBlock: start(job), blockCount: start(job + 1) - start(job) },
+  }));
 }
 
 /** Aims at `PIECE_SECONDS` by the last piece's speed. It grows gently, since cached pages say little of the next. */

@@ -6,6 +6,7 @@ import { groupBy } from "../platform/model/grouping.ts";
 import { RunBudget, type SpendingPlan } from "../runs/budget.ts";
 import type { Skip } from "../runs/model.ts";
 import type { ScanProgress } from "../sources/model.ts";
+import { Jobs, type JobsSink } from "./jobs.ts";
 import { DatabaseWork } from "./measure-database.ts";
 import {
   type AnyCandidate,
@@ -30,9 +31,9 @@ import type { ScanDepth } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
 import { byDatabase, enterDatabase, type Survey, type SurveySink, surveyServer } from "./survey.ts";
 
-export type SnapshotPlan = ScanDepth & SpendingPlan;
+export type SnapshotPlan = ScanDepth & SpendingPlan & { jobCount?: number };
 
-export interface SnapshotSink extends SurveySink {
+export interface SnapshotSink extends SurveySink, Pick<JobsSink, "fewerJobs"> {
   starting(candidate: Candidate): Promise<void>;
   /** Before stock pgstattuple reads an index that is larger than the budget. */
   startingFullScan(candidate: Candidate): Promise<void>;
@@ -54,6 +55,7 @@ class SnapshotRun {
   readonly #plan: SnapshotPlan;
   readonly #sink: SnapshotSink;
   readonly #runBudget: RunBudget;
+  readonly #jobs: Jobs;
   readonly #samples = new Map<CatalogDatabase, RowSamples>();
   #reporting: Promise<void> = Promise.resolve();
 
@@ -63,6 +65,7 @@ class SnapshotRun {
     this.#plan = plan;
     this.#sink = sink;
     this.#runBudget = runBudget;
+    this.#jobs = new Jobs(link, plan.jobCount ?? 1, sink);
   }
 
   async run(): Promise<void> {
@@ -207,6 +210,7 @@ class SnapshotRun {
     const measuring = {
       ...this.#routeInput(database),
       ...{ session: this.#link, runBudget, standInFor, samples: this.#samplesOf(database) },
+      jobs: this.#jobs,
       startingFullScan: (candidate: Candidate) => sink.startingFullScan(candidate),
       advanced: (candidate: Candidate, progress: ScanProgress) =>
         sink.advanced(candidate, progress, runBudget.takeCost()),

@@ -42,6 +42,14 @@ export class Link implements Session {
     this.#database = database;
   }
 
+  /** A link of its own to the same node and database. */
+  another(): Link {
+    const link = new Link(this.#source, this.#signal);
+    link.#database = this.#database;
+    link.#pinned = this.#pinned;
+    return link;
+  }
+
   async connect(): Promise<OpenSession> {
     if (this.#open) return this.#open;
     const connection = { ...(await this.#source()), ...this.#pinned };

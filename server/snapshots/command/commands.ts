@@ -9,6 +9,7 @@ import { checked, example, formatOption, nameAndValue, numberFor } from "../../p
 import { note, print, printable } from "../../platform/terminal/terminal.ts";
 import type { SnapshotRequest } from "../../runs/model.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../../thresholds/model.ts";
+import { MOST_JOBS } from "../jobs.ts";
 import { type CheckOptions, check } from "./check.ts";
 import { type MeasuredDatabase, type MeasureOptions, measureOnce } from "./measure-once.ts";
 import { findUnscanned, fullPageTables, unscannedTable } from "./scan-counters.ts";
@@ -27,6 +28,11 @@ export function positiveNumber(text: string): number {
 export function pageCount(text: string): number {
   if (/^\d{4,15}$/.test(text) && Number(text) >= 1000) return Number(text);
   throw new InvalidArgumentError("Give a whole number from 1000 up.");
+}
+
+function jobCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= MOST_JOBS) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number from 1 to ${MOST_JOBS}.`);
 }
 
 function threshold(text: string, earlier: ThresholdOverrides = {}): ThresholdOverrides {
@@ -68,6 +74,11 @@ export function snapshotCommands(program: Command, features: Features): void {
   withRecallOptions(withMeasureOptions(program.command("scan")))
     .description("measure one database's indexes and tables once, and store nothing")
     .argument("[connection]", "a URI or keyword string; PG* variables and ~/.pgpass fill in the rest", "")
+    .option(
+      "--jobs <count>",
+      `with --exact, read each large B-tree over this many connections at once, up to ${MOST_JOBS}`,
+      jobCount,
+    )
     .addOption(formatOption(SCAN_FORMATS))
     .option("--all", "do not shorten a long table or list of findings; JSON and CSV are never shortened")
     .addHelpText("after", example("leafwatch scan postgres://monitor@db.example.com/shop --format json"))

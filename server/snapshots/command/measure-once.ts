@@ -8,6 +8,7 @@ import { formatHostAndPort } from "../../platform/connections/format.ts";
 import { resolveLocalConnection } from "../../platform/connections/libpq/local-connection.ts";
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { formatPercent } from "../../platform/format/quantities.ts";
+import { Problem } from "../../platform/model/problem.ts";
 import { readPasswordCommand, workingDir } from "../../platform/settings.ts";
 import { note, printableCommand, showProgress } from "../../platform/terminal/terminal.ts";
 import type { Skip } from "../../runs/model.ts";
@@ -27,6 +28,7 @@ import {
 export interface MeasureOptions extends RecallFlags {
   index?: string[];
   exact?: boolean;
+  jobs?: number;
   deadRows: boolean;
   maxMbPerSecond?: number;
   maxPages?: number;
@@ -97,6 +99,9 @@ export async function measureOnce(
   interrupt: AbortSignal,
 ): Promise<MeasuredDatabase> {
   checkRecallFlags(options);
+  const { jobs: jobCount = 1 } = options;
+  if (jobCount > 1 && !options.exact)
+    throw new Problem("invalid", "--jobs applies only to an exact scan.", { fix: "Add --exact." });
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const outcomes = new Map<CatalogIndex, Outcome>();
   const tableResults = new Map<CatalogTable, TableResult>();
@@ -124,6 +129,8 @@ export async function measureOnce(
       unread = report.unread;
       spent.atMs = Date.now();
       report.checks.filter(({ status }) => status === "warning").forEach(noteWarning);
+      if (jobCount > 1 && report.source !== "exact")
+        note("Only the leafwatch extension can read ranges of an index, so --jobs has no effect here.");
       showProgress("Listing the indexes");
       return databases.filter(({ isEntry }) => isEntry);
     },
@@ -148,6 +155,7 @@ export async function measureOnce(
     starting: async ({ index }) => progress(`, reading ${index.quotedName}`),
     startingTable: async ({ table }) => progress(`, reading ${table.quotedName}`),
     damaged,
+    fewerJobs: (count, reason) => note(`Going on with ${count} of ${jobCount} jobs. ${reason}`),
     startingFullScan: async () => undefined,
     async advanced({ index }, { done, filePages }, cost) {
       spend(cost);
@@ -162,7 +170,7 @@ export async function measureOnce(
 
   const { exact = false, deadRows: checksDeadRows, readsWholeTails = false } = options;
   const depth = { exact, checksDeadRows, readsWholeTails };
-  const plan = { ...depth, budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
+  const plan = { ...depth, jobCount, budget: budgetOf(options), pagesVisited: 0, owedUntilMs: 0 };
   const source = connectionSource(connection, readPasswordCommand(process.env));
   showProgress(`Connecting to ${formatHostAndPort(connection)}`);
   async function measure(): Promise<void> {
