@@ -100,3 +100,11 @@ export async function startProxy(connection, { resumeMs = 0 } = {}) {
   });
   return { ...connection, host: "127.0.0.1", port: proxy.address().port, sslMode: "disable" };
 }
+
+/** Makes the database say that it is of a later major version, such as "19beta2". */
+export async function claimVersion(database, version) {
+  await database.query(`${ALLOW} ALTER FUNCTION current_setting(text) RENAME TO real_current_setting;
+    CREATE FUNCTION pg_catalog.current_setting(text) RETURNS text STABLE LANGUAGE sql AS $$
+      SELECT CASE $1 WHEN 'server_version' THEN '${version}'
+        WHEN 'server_version_num' THEN '${Number.parseInt(version, 10)}0000' ELSE pg_catalog.real_current_setting($1) END $$`);
+}

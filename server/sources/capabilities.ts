@@ -6,7 +6,7 @@ import { IS_AURORA } from "../clusters/queries/managed-services.ts";
 import { OptionalReadings } from "../clusters/queries/optional-readings.ts";
 import { isStatementError, readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, type Sql, sql } from "../platform/connections/sql.ts";
-import { isOlderExtension } from "../platform/model/versions.ts";
+import { isOlderExtension, isUntested } from "../platform/model/versions.ts";
 import { findStatisticsAccess, samplesTrial } from "./estimate/queries.ts";
 import { AMCHECK_ACCESS, type AmcheckAccess } from "./integrity-access.ts";
 import type { StatisticsAccess } from "./model.ts";
@@ -148,6 +148,22 @@ type CreatedExtensions = Record<ExtensionName, Omit<ExtensionState, "available" 
   mayCallVerify: boolean;
 };
 
+/** Every server has these, and they are a page or two. */
+const TRIAL_INDEX = sql`'pg_am_oid_index'::regclass`;
+const TRIAL_TABLE = sql`'pg_am'::regclass`;
+
+/** Sets the extension's `fault` if a function fails, so that the next best source is chosen. */
+async function tryOut(session: Session, extension: ExtensionState, calls: [string, Sql][]): Promise<void> {
+  if (!isUsable(extension)) return;
+  try {
+    for (const [name, relation] of calls)
+      await session.read(sql`SELECT count(*) FROM ${identifier(extension.schema, name)}(${relation})`);
+  } catch (error) {
+    if (!isStatementError(error)) throw error;
+    extension.fault = error.message;
+  }
+}
+
 export async function readCapabilities(session: Session): Promise<Capabilities> {
   const facts = await readServerFacts(session);
   const states = await readOne<CreatedExtensions>(
@@ -177,6 +193,13 @@ export async function readCapabilities(session: Session): Promise<Capabilities> 
     scansRanges: false,
     verifiesIndexes: false,
   };
+  if (isUntested(facts.versionNumber)) {
+    const calls: [string, Sql][] = [["leafwatch_btree", TRIAL_INDEX]];
+    if (states.mayCallTableScan && !lacksNewFiles(leafwatch)) calls.push(["leafwatch_table", TRIAL_TABLE]);
+    if (states.mayCallVerify && !lacksNewFiles(leafwatch)) calls.push(["leafwatch_verify", TRIAL_INDEX]);
+    await tryOut(session, leafwatch, calls);
+    await tryOut(session, capabilities.extensions.pgstattuple, [["pgstatindex", TRIAL_INDEX]]);
+  }
   if (!isUsable(leafwatch)) return capabilities;
   try {
     const call = sql`SELECT ${identifier(leafwatch.schema, "leafwatch_read_path")}() AS path`;

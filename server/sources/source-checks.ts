@@ -1,5 +1,5 @@
 import type { Check, Source } from "../clusters/model.ts";
-import { majorOf } from "../platform/model/versions.ts";
+import { isUntested, majorOf } from "../platform/model/versions.ts";
 import { type Capabilities, chooseScanner, type ExtensionName, isUsable } from "./capabilities.ts";
 import { setupScript } from "./estimate/setup-script.ts";
 import { LATER_FUNCTIONS, updateCheck } from "./extension-update.ts";
@@ -56,9 +56,16 @@ function installFiles({ versionNumber }: Capabilities): Command {
 
 function extensionCheck(capabilities: Capabilities): Check {
   const { leafwatch } = capabilities.extensions;
+  const { versionNumber } = capabilities;
   const meanwhile = MEANWHILE[bestSource(capabilities)] ?? "Until then, figures are estimates.";
   if (leafwatch.fault) {
     const summary = `The leafwatch extension is created but cannot run: ${leafwatch.fault}.`;
+    if (isUntested(versionNumber))
+      return warning(
+        "extension",
+        summary,
+        `Install it from a release of Leafwatch that supports PostgreSQL ${majorOf(versionNumber)}. ${meanwhile}`,
+      );
     return warning("extension", summary, `Install its files again: ${WHERE_TO_INSTALL}. ${meanwhile}`, [
       installFiles(capabilities),
     ]);
@@ -70,6 +77,12 @@ function extensionCheck(capabilities: Capabilities): Check {
     const summary = `The leafwatch extension is ${leafwatch.available ? "on the server, but " : ""}not created in this database.`;
     return warning("extension", summary, `Create it as a superuser. ${meanwhile}`, [create]);
   }
+  if (isUntested(versionNumber))
+    return warning(
+      "extension",
+      `The leafwatch extension is not installed, and has not been run on PostgreSQL ${majorOf(versionNumber)}.`,
+      `Try it on a test server first, or wait for a release of Leafwatch that supports this version. ${meanwhile}`,
+    );
   return warning(
     "extension",
     "The leafwatch extension, which samples large indexes and predicts rebuilds closely, is not installed.",
@@ -80,6 +93,10 @@ function extensionCheck(capabilities: Capabilities): Check {
 
 /** The next step where no files can be installed. */
 function stockCheck({ extensions: { leafwatch, pgstattuple } }: Capabilities): Check[] {
+  if (pgstattuple.fault && !isUsable(leafwatch))
+    return [
+      warning("pgstattuple", `Stock pgstattuple is created but cannot run: ${pgstattuple.fault}.`, null),
+    ];
   if (
     (leafwatch.available && !leafwatch.fault) ||
     pgstattuple.available === false ||
