@@ -1,5 +1,5 @@
 import { measureOnce } from "../server/snapshots/command/measure-once.ts";
-import { diagnoseLook } from "../server/snapshots/command/scan-findings.ts";
+import { diagnoseLook, indexInput } from "../server/snapshots/command/scan-findings.ts";
 import { connectionUrl } from "./postgres.ts";
 
 /** Each step's counters arrive before the next begins, as they do on a server that has run for a while. */
@@ -23,7 +23,7 @@ export async function lookAt(connection, { threshold = {}, ...options } = {}) {
   const seen = await measureOnce(connectionUrl(connection), { deadRows: true, ...options }, signal);
   if (seen.failure) throw seen.failure;
   return Object.fromEntries(
-    [...diagnoseLook(seen, threshold)].map(([{ name, quotedName, figures }, results]) => {
+    [...diagnoseLook(seen, indexInput(seen, threshold))].map(([{ name, quotedName, figures }, results]) => {
       const ends = Object.fromEntries(Object.entries(results).map(([kind, one]) => [kind, nameOf(one)]));
       return [name, { quotedName, figures, results, ends }];
     }),

@@ -4,7 +4,7 @@ import { PATIENTLY, useLeafwatch } from "../../test/leafwatch.ts";
 import { connectionUrl, startServer } from "../../test/postgres.ts";
 import { measureOnce } from "../snapshots/command/measure-once.ts";
 import { findUnscanned } from "../snapshots/command/scan-counters.ts";
-import { judgeDatabase } from "../snapshots/command/scan-findings.ts";
+import { indexInput, judgeDatabase } from "../snapshots/command/scan-findings.ts";
 import { toTableRows } from "../snapshots/command/scan-space.ts";
 import { findingQuery } from "./model.ts";
 import { yieldKeyIndexes } from "./rules/workload/missing-index.ts";
@@ -82,7 +82,7 @@ test("only an index that may keep updates from being HOT, and could go, is blame
   const causes = Object.fromEntries(toTableRows(seen).map(({ name, updates }) => [name, updates.cause]));
   expect(causes).toMatchObject({ key: "indexed-column", packed: "full-pages", hot: null, summary: null });
 
-  const unscanned = findUnscanned(seen);
+  const unscanned = findUnscanned(seen, indexInput(seen, {}));
   const listed = Object.fromEntries(unscanned.indexes.map((index) => [index.name, index]));
   expect(listed).toMatchObject({
     hot_0: { scanCount: 0 },
@@ -92,7 +92,7 @@ test("only an index that may keep updates from being HOT, and could go, is blame
   for (const name of ["busy_0", "key_pkey", "owned_0", "tree_0_a_idx"])
     expect(listed).not.toHaveProperty(name);
   expect(Date.parse(unscanned.since)).toBeLessThan(Date.parse(unscanned.until));
-  expect(findUnscanned(seen, { unusedDays: 1e-9 }).indexes).toContainEqual(
+  expect(findUnscanned(seen, indexInput(seen, { unusedDays: 1e-9 })).indexes).toContainEqual(
     expect.objectContaining({ name: "busy_0", scanCount: 50, lastScanAt: expect.any(String) }),
   );
 

@@ -95,12 +95,12 @@ export function diagnose<Judged extends Subject>(
   const needs = checkNeeds(subjects, context);
   function judge(subject: Subject): CheckResults {
     const need = needs.get(subject) ?? {};
-    const results = withUnread(subject, {
-      ...withCatalogLimits(subject, pageChecks(subject, context)),
-      ...(hasRanges(subject) && { "brin-overlap": brinOverlap(subject, subjects) }),
-      ...need,
-      ...(subject.isValid && !subject.isPartitioned && { corrupt: corrupt(subject, context) }),
-    });
+    // A literal that starts with a spread and grows would have a hidden class of its own, for every index.
+    const own: CheckResults = Object.assign({}, withCatalogLimits(subject, pageChecks(subject, context)));
+    if (hasRanges(subject)) own["brin-overlap"] = brinOverlap(subject, subjects);
+    Object.assign(own, need);
+    if (subject.isValid && !subject.isPartitioned) own.corrupt = corrupt(subject, context);
+    const results = withUnread(subject, own);
     const needless = [need.duplicate, need.redundant, need.unused].find(isRaised);
     if (needless && needless.actions.length > 0 && isRaised(results.bloat))
       results.bloat.cautions.unshift(

@@ -73,7 +73,7 @@ function routedTo<By extends Route["by"]>(routed: Routed[], ...ways: By[]): Rout
 }
 
 function result({ candidate, file }: Routed, outcome: Partial<Outcome>): Result {
-  return { ...NO_OUTCOME, candidate, definition: file.definition, ...outcome };
+  return { candidate, ...NO_OUTCOME, definition: file.definition, ...outcome };
 }
 
 function plannedPages(jobs: Routed[]): number {
@@ -228,7 +228,8 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
       ? standInRoute(job.candidate, standInFor)
       : chooseRoute(job.candidate, size, measuring);
     const forRanges = standInFor ? 0 : rangePages(job.candidate.index, file, route.pages, measuring);
-    const jobPages = route.pages + forRanges + kindSamplePages({ ...job, file, route }, measuring);
+    const jobPages =
+      route.pages + forRanges + kindSamplePages({ candidate: job.candidate, file, route }, measuring);
     const fits =
       route.by === "stock" && route.isOversize
         ? runBudget.pagesLeft > 0
@@ -238,7 +239,7 @@ function admit(measuring: Measuring, jobs: Job[], files: Map<number, IndexFile>)
     if (jobs.length > 1 && isTooMuch) end.later.push(job);
     else if (!fits) end.overBudget.push(job);
     else {
-      routed.push({ ...job, file, route, rangePages: forRanges });
+      routed.push({ candidate: job.candidate, oid: job.oid, file, route, rangePages: forRanges });
       pages += jobPages;
     }
   }
@@ -267,9 +268,13 @@ async function takeRowSamples(measuring: Measuring, jobs: Routed[]): Promise<Rou
   return needy.filter(({ candidate }) => !samples.of(candidate.index.owningTableOid));
 }
 
-async function withRanges(measuring: Measuring, jobs: Routed[], results: Result[]): Promise<Result[]> {
+async function withRanges(
+  measuring: Measuring,
+  jobs: Map<Candidate, Routed>,
+  results: Result[],
+): Promise<Result[]> {
   for (const one of results) {
-    const job = jobs.find(({ candidate }) => candidate === one.candidate) as Routed;
+    const job = jobs.get(one.candidate) as Routed;
     const ranges = await measureRanges(one.candidate.index, job.file, job.rangePages, measuring);
     if (ranges && one.figures) one.figures = { ...one.figures, ...ranges };
   }
@@ -302,6 +307,7 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
       : new Map();
   const predictions = await predictFromRows(measuring, routed);
 
+  const jobOf = new Map(routed.map((job) => [job.candidate, job]));
   const results = [
     ...routedTo(routed, "nothing").map((job) => result(job, { skip: job.route.skip })),
     ...routedTo(routed, "size").map((job) =>
@@ -316,13 +322,13 @@ export async function measureBatch(measuring: Measuring, jobs: Job[]): Promise<B
     ...(await withStock(measuring, routedTo(routed, "stock"), statistics)),
     ...(await withExtensionOrRows(measuring, routedTo(routed, "extension"))),
   ].map((one) => {
-    const job = routed.find(({ candidate }) => candidate === one.candidate) as Routed;
+    const job = jobOf.get(one.candidate) as Routed;
     const prediction = predictions.get(job.oid);
     if (prediction) return { ...one, ...withPrediction(job, one, prediction, capabilities.blockBytes) };
     const sample = needsRowSample(measuring, job) && measuring.samples.of(one.candidate.index.owningTableOid);
     return sample ? { ...one, ...withRowSample(one, sample.indexes.get(job.oid), sample.skip) } : one;
   });
-  if (!standInFor) return { ...end, results: await withRanges(measuring, routed, results) };
+  if (!standInFor) return { ...end, results: await withRanges(measuring, jobOf, results) };
   const skip = { kind: "postponed", reason: standInFor } as const;
   return { ...end, results: results.map((one) => ({ ...one, isStandIn: true, skip })) };
 }

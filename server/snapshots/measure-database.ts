@@ -31,6 +31,8 @@ import {
 } from "./model.ts";
 import { IndexReplaced } from "./piecewise.ts";
 import { knownPages } from "./priority.ts";
+import { chooseRoute } from "./route.ts";
+import { statementPages } from "./scan-plan.ts";
 import * as skips from "./skips.ts";
 
 const LARGEST_BATCH = 250;
@@ -94,11 +96,21 @@ export class DatabaseWork {
     };
   }
 
+  /** What its own route should take by the catalog's sizes. A batch that takes too much is described twice. */
+  #expectedPages({ candidate }: Job): number {
+    const measuring = this.#measuring;
+    if (measuring.standInFor) return 0;
+    const filePages = knownPages(candidate, measuring.capabilities.blockBytes);
+    if (isTable(candidate)) return filePages;
+    const tablePages = measuring.tables.get(candidate.index.owningTableOid)?.catalogPages ?? 0;
+    return chooseRoute(candidate, { filePages, tablePages }, measuring).pages;
+  }
+
   /** A batch holds indexes or tables, and stands where its most urgent member does. */
   #batches(jobs: Job[]): Job[][] {
-    const { capabilities, standInFor } = this.#measuring;
+    const { capabilities, runBudget, standInFor } = this.#measuring;
     const batches: Job[][] = [];
-    const open: Record<"indexes" | "tables", Job[]> = { indexes: [], tables: [] };
+    const open: Partial<Record<"indexes" | "tables", { jobs: Job[]; pages: number }>> = {};
     for (const job of jobs) {
       const isLarge = !standInFor && knownPages(job.candidate, capabilities.blockBytes) > BATCHED_UP_TO_PAGES;
       if (isLarge || (relationOf(job.candidate).isUnlogged && capabilities.isStandby)) {
@@ -106,8 +118,19 @@ export class DatabaseWork {
         continue;
       }
       const kind = isTable(job.candidate) ? "tables" : "indexes";
-      if (open[kind].length === 0) batches.push(open[kind]);
-      if (open[kind].push(job) === this.#batchSize) open[kind] = [];
+      const pages = this.#expectedPages(job);
+      let batch = open[kind];
+      if (
+        !batch ||
+        batch.jobs.length === this.#batchSize ||
+        batch.pages + pages > statementPages(runBudget)
+      ) {
+        batch = { jobs: [], pages: 0 };
+        open[kind] = batch;
+        batches.push(batch.jobs);
+      }
+      batch.jobs.push(job);
+      batch.pages += pages;
     }
     return batches;
   }

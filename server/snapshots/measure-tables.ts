@@ -84,7 +84,7 @@ export async function measureTables(measuring: Measuring, jobs: TableJob[]): Pro
     else if (jobs.length > 1 && pages + route.pages > statementPages(runBudget)) end.later.push(job);
     else if (pages + route.pages > runBudget.pagesLeft) end.overBudget.push(job);
     else if (route.by === "extension") {
-      toScan.push({ ...job, route });
+      toScan.push({ route, ...job });
       pages += route.pages;
     }
   }

@@ -245,7 +245,7 @@ class SnapshotRun {
 
   async #skip(candidates: AnyCandidate[], skip: Skip): Promise<void> {
     await this.#reportIndexes(
-      candidates.flatMap((candidate) => (isTable(candidate) ? [] : { ...NO_OUTCOME, candidate, skip })),
+      candidates.flatMap((candidate) => (isTable(candidate) ? [] : { candidate, ...NO_OUTCOME, skip })),
     );
     await this.#reportTables(
       candidates.filter(isTable).map((candidate) => ({ candidate, space: null, skip })),

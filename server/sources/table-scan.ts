@@ -78,7 +78,6 @@ function toSpace(piece: TablePiece, blockBytes: number): TableSpace {
   const { tableSize, toastSize, toastRebuiltBytes, emptyTailBytes, toastEmptyTailBytes } = piece;
   const wholePages = (bytes: number): number => blockBytes * Math.ceil(bytes / blockBytes);
   return {
-    ...UNMEASURED_TABLE,
     source: piece.sampled ? "sampled" : "exact",
     sizeBytes: tableSize,
     rebuiltBytes: wholePages(piece.rebuiltBytes - toastRebuiltBytes) + wholePages(toastRebuiltBytes),
@@ -91,6 +90,7 @@ function toSpace(piece: TablePiece, blockBytes: number): TableSpace {
     emptyTailBytes:
       truncatedBytes(emptyTailBytes - toastEmptyTailBytes, tableSize - toastSize, blockBytes) +
       truncatedBytes(toastEmptyTailBytes, toastSize, blockBytes),
+    caveat: null,
     scannedPages: piece.scannedPages,
     scanMs: piece.elapsedMs,
   };
@@ -128,7 +128,7 @@ async function ask(
       OFFSET 0) AS scanned`,
     PIECE_TIMEOUT_MS,
   );
-  return rows.map((row) => ({ ...row, piece: camelCased(row) as unknown as TablePiece }));
+  return rows.map((row) => ({ piece: camelCased(row) as unknown as TablePiece, ...row }));
 }
 
 function toScanned({ refusal, ownBytes, toastBytes, piece }: Answer, blockBytes: number): ScannedTable {

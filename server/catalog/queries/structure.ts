@@ -27,10 +27,10 @@ const KEY_ORDERINGS = sql`(SELECT json_agg(json_build_object('position', a.attnu
   FROM pg_attribute a JOIN pg_opclass oc ON oc.oid = i.indclass[a.attnum - 1] JOIN pg_type ty ON ty.oid = opcintype
   WHERE a.attrelid = c.oid AND NOT (opcdefault AND opcintype = a.atttypid))`;
 
-/** Joins the constraint that owns the index, as `k`. */
+/** Joins the constraint that owns the index, as `k`. FILTER keeps the planner from searching by `refclassid`. */
 export const OWNING_CONSTRAINT: Sql = sql`LEFT JOIN pg_constraint k ON k.oid = CASE WHEN i.indisunique OR i.indisexclusion
-  THEN (SELECT refobjid FROM pg_depend
-    WHERE (classid, objid, refclassid, deptype) = ('pg_class'::regclass, c.oid, 'pg_constraint'::regclass, 'i') LIMIT 1) END`;
+  THEN (SELECT min(refobjid) FILTER (WHERE refclassid = 'pg_constraint'::regclass) FROM pg_depend
+    WHERE (classid, objid, deptype) = ('pg_class'::regclass, c.oid, 'i')) END`;
 
 function comment(catalog: string, oid: Sql): Sql {
   return sql`(SELECT quote_literal(description) FROM pg_description WHERE (objoid, classoid, objsubid) = (${oid}, ${catalog}::regclass, 0))`;
@@ -166,6 +166,9 @@ function computedFrom({ expressions, predicate, tableColumns }: StructureRow): s
   );
 }
 
+/** Most of an index's lists are empty, and each would take memory of its own. */
+const NONE = Object.freeze([]) as never[];
+
 const [DESCENDING, NULLS_FIRST] = [1, 2];
 
 /** `foreignKeys` are those of the index's table. What depends on other relations is filled in by the listing. */
@@ -181,7 +184,7 @@ export function toStructure(row: StructureRow, foreignKeys: ForeignKey[]): Index
     row.tableColumns?.find(({ number }) => number === Number(column))?.name ?? "";
   const digest = (nodes: string): string =>
     createHash("sha256").update(nodes.replace(COLUMN_NUMBER, nameOf)).digest("hex").slice(0, 32);
-  const expressions = splitExpressions(row.expressions ?? "").map(digest);
+  const expressions = row.expressions ? splitExpressions(row.expressions).map(digest) : [];
   const classOptions = new Map(row.classOptions);
   const keys = classes.map(
     (operatorClass, at): IndexKey => ({
@@ -198,19 +201,10 @@ export function toStructure(row: StructureRow, foreignKeys: ForeignKey[]): Index
     quotedTable: row.quotedTable,
     quotedTablespace: row.quotedTablespace,
     keys,
-    included: columns.slice(classes.length).map(nameOf),
+    included: columns.length > classes.length ? columns.slice(classes.length).map(nameOf) : NONE,
     predicate: row.predicate && digest(row.predicate),
-    ...((row.expressions || row.predicate) && { computedFrom: computedFrom(row).sort() }),
-    ...(row.predicate && testsOnlyForNulls(row.predicate) && { skipsOnlyNulls: true }),
     startsWithSerialKey: row.startsWithSerialKey,
     nullsAreEqual: row.nullsAreEqual,
-    ...(row.keyOrderings && {
-      keyOrderings: row.keyOrderings.map(({ position, type, operator }) => ({
-        position,
-        type: type && readable(type),
-        operator: readable(operator ?? ""),
-      })),
-    }),
     isDeferrable: row.isDeferrable,
     isInitiallyDeferred: row.isInitiallyDeferred,
     isReady: row.isReady,
@@ -219,17 +213,26 @@ export function toStructure(row: StructureRow, foreignKeys: ForeignKey[]): Index
     isExclusion: row.isExclusion,
     quotedConstraint: row.quotedConstraint,
     hasDependents: row.hasDependents,
-    options: row.options?.map(readable) ?? [],
+    options: row.options?.map(readable) ?? NONE,
     comment: row.comment,
     constraintComment: row.constraintComment,
-    statisticsTargets: row.statisticsTargets ?? [],
+    statisticsTargets: row.statisticsTargets ?? NONE,
     quotedExtensions: row.quotedExtensions,
     usesWholeRow: row.expressions?.includes(":varattno 0 ") ?? false,
-    foreignKeys: foreignKeys.length > 0 ? servedKeys(row, foreignKeys) : [],
+    foreignKeys: foreignKeys.length > 0 ? servedKeys(row, foreignKeys) : NONE,
     tableKind: "ordinary",
     attachedToOid: row.attachedToOid,
     hasForeignPartition: row.hasForeignPartition,
-    innerIndexes: [],
-    unindexedPartitions: [],
+    innerIndexes: NONE,
+    unindexedPartitions: NONE,
+    ...((row.expressions || row.predicate) && { computedFrom: computedFrom(row).sort() }),
+    ...(row.predicate && testsOnlyForNulls(row.predicate) && { skipsOnlyNulls: true }),
+    ...(row.keyOrderings && {
+      keyOrderings: row.keyOrderings.map(({ position, type, operator }) => ({
+        position,
+        type: type && readable(type),
+        operator: readable(operator ?? ""),
+      })),
+    }),
   };
 }

@@ -105,10 +105,10 @@ export async function readTables(
     if (!byOid.has(index.owningTableOid)) byOid.set(index.owningTableOid, droppedTableOf(index));
   const keys = await readTableForeignKeys(session, names);
   return [...byOid.values()].map((row) => ({
-    ...row,
-    ...(keys.has(row.oid) && { foreignKeys: keys.get(row.oid) }),
     isCatalog: SYSTEM_SCHEMAS.includes(row.schema),
     kind: kindOfTable(row.oid, extensionTables.byOid.get(row.oid)),
+    ...row,
+    ...(keys.has(row.oid) && { foreignKeys: keys.get(row.oid) }),
   }));
 }
 

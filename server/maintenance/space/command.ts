@@ -54,12 +54,12 @@ function toFacts(seen: MeasuredDatabase, { threshold = {} }: Pick<PlanOptions, "
     problem: failure ? `Measuring ended early. ${describeError(failure)}` : null,
     context: { ...context, database: database.name, rewriteExtensions },
     indexes: [...diagnose(subjects, context)].flatMap(([index, results]) =>
-      askedOids.has(index.oid) ? { ...index, id: null, tableId: null, findings: toFindings(results) } : [],
+      askedOids.has(index.oid) ? { id: null, tableId: null, findings: toFindings(results), ...index } : [],
     ),
-    tables: [...diagnoseTablesOfLook(seen, threshold)].map(([table, results]) => ({
-      ...table,
+    tables: [...diagnoseTablesOfLook(seen, threshold, [subjects, context])].map(([table, results]) => ({
       id: null,
       findings: toFindings(results),
+      ...table,
     })),
   };
 }

@@ -69,6 +69,22 @@ export function print(text: string): void {
   process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);
 }
 
+const WRITE_LENGTH = 65_536;
+
+/** For a result too large to hold as one text. It waits for a slow reader, and stops if the reader has left. */
+export async function printPieces(pieces: Iterable<string>): Promise<void> {
+  showProgress("");
+  let text = "";
+  for (const piece of pieces) {
+    if (text.length >= WRITE_LENGTH) {
+      if (await new Promise((resolve) => process.stdout.write(text, resolve))) return;
+      text = "";
+    }
+    text += piece;
+  }
+  print(text);
+}
+
 export interface Column<Row> {
   title: string;
   align: "left" | "right";

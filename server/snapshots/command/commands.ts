@@ -1,19 +1,21 @@
 import { type Command, InvalidArgumentError } from "commander";
+import type { UnscannedIndexes } from "../../catalog/model/table-counts.ts";
 import { formatFindingCounts, formatGap, formatQuiet } from "../../findings/format.ts";
 import { countBySeverity } from "../../findings/model.ts";
 import type { Features } from "../../platform/feature.ts";
-import { csvColumns, csvTable } from "../../platform/format/csv.ts";
+import { csvColumns, csvRows, csvTable } from "../../platform/format/csv.ts";
+import { jsonPieces } from "../../platform/format/json.ts";
 import { describeError } from "../../platform/model/problem.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { checked, example, formatOption, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
-import { note, print, printable } from "../../platform/terminal/terminal.ts";
+import { note, printable, printPieces } from "../../platform/terminal/terminal.ts";
 import type { SnapshotRequest } from "../../runs/model.ts";
 import { DEFAULT_THRESHOLDS, type ThresholdOverrides, thresholdsInput } from "../../thresholds/model.ts";
 import { MOST_JOBS } from "../jobs.ts";
 import { type CheckOptions, check } from "./check.ts";
 import { type MeasuredDatabase, type MeasureOptions, measureOnce } from "./measure-once.ts";
 import { findUnscanned, fullPageTables, unscannedTable } from "./scan-counters.ts";
-import { formatFindings, judgeDatabase } from "./scan-findings.ts";
+import { formatFindings, indexInput, type Judgement, judgeDatabase } from "./scan-findings.ts";
 import { withRecallOptions } from "./scan-recall.ts";
 import { bloatedTables, type ScanTableRow, spaceSummary, toTableRows } from "./scan-space.ts";
 import { type ScanRow, scanSummary, scanTable, toScanRows } from "./scan-table.ts";
@@ -130,30 +132,41 @@ function byRank(a: ScanRow | ScanTableRow, b: ScanRow | ScanTableRow): number {
   return (b.reclaimableBytes ?? -1) - (a.reclaimableBytes ?? -1) || (b.sizeBytes ?? -1) - (a.sizeBytes ?? -1);
 }
 
-function formatScan(measured: MeasuredDatabase, options: ScanOptions): string {
+const CSV_PIECE_ROWS = 500;
+
+function* csvPieces(rows: ScanRow[]): Iterable<string> {
+  for (let at = 0; at === 0 || at < rows.length; at += CSV_PIECE_ROWS)
+    yield (at === 0 ? csvTable : csvRows)(CSV_COLUMNS, rows.slice(at, at + CSV_PIECE_ROWS));
+}
+
+/** On its own, so that the rules' input can be freed before the rows are made. */
+function judge(
+  measured: MeasuredDatabase,
+  { threshold = {} }: ScanOptions,
+): Judgement & { unscanned: UnscannedIndexes | null } {
+  const input = indexInput(measured, threshold);
+  return { unscanned: findUnscanned(measured, input), ...judgeDatabase(measured, threshold, input) };
+}
+
+function formatScan(measured: MeasuredDatabase, options: ScanOptions): Iterable<string> {
   const { format } = options;
+  if (format === "csv") return csvPieces(toScanRows(measured).indexes.sort(byRank));
   const { databaseBytes } = measured.listing;
-  const { findings, verdict } = judgeDatabase(measured, options.threshold);
-  const rows = toScanRows(measured);
-  const tables = toTableRows(measured).sort(byRank);
-  const indexes = rows.indexes.toSorted(byRank);
-  const partitionedIndexes = rows.partitionedIndexes.toSorted(byRank);
-  const unscanned = findUnscanned(measured, options.threshold);
+  const { findings, verdict, unscanned } = judge(measured, options);
+  const { indexes, partitionedIndexes } = toScanRows(measured);
+  const tables = toTableRows(measured);
+  for (const rows of [indexes, partitionedIndexes, tables]) rows.sort(byRank);
+  const { notChecked } = verdict;
   if (format === "json")
-    return JSON.stringify(
-      {
-        databaseBytes,
-        indexes,
-        partitionedIndexes,
-        tables,
-        findings,
-        notChecked: verdict.notChecked,
-        unscanned,
-      },
-      null,
-      2,
-    );
-  if (format === "csv") return csvTable(CSV_COLUMNS, indexes);
+    return jsonPieces({
+      databaseBytes,
+      indexes,
+      partitionedIndexes,
+      tables,
+      findings,
+      notChecked,
+      unscanned,
+    });
   // A partition that was skipped keeps its own line, for the sake of the reason.
   const shown = indexes.filter(
     ({ partitionOf, skipReason, recall }) => partitionOf === null || skipReason !== null || recall !== null,
@@ -170,10 +183,10 @@ function formatScan(measured: MeasuredDatabase, options: ScanOptions): string {
     formatFindings(findings, showsAll),
     fullPageTables(tables, showsAll),
     unscannedTable(unscanned, showsAll),
-    ["Not checked:", ...verdict.notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
+    ["Not checked:", ...notChecked.map((gap) => `  ${printable(formatGap(gap))}`)].join("\n"),
   ]
     .filter(Boolean)
-    .join("\n\n");
+    .flatMap((section, at) => (at === 0 ? section : ["\n\n", section]));
 }
 
 export interface ScanOptions extends MeasureOptions {
@@ -189,7 +202,7 @@ export async function scan(connectionText: string, options: ScanOptions): Promis
   });
   const hasFailed = !measured || measured.failure !== null;
   if (hasFailed) note(interrupt.aborted ? "Interrupted." : `leafwatch: ${describeError(measured?.failure)}`);
-  if (measured) print(formatScan(measured, options));
+  if (measured) await printPieces(formatScan(measured, options));
   if (!hasFailed) return 0;
   return interrupt.aborted ? INTERRUPTED_EXIT_CODE : 1;
 }

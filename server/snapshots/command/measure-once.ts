@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import { damageAsCheck, type PageDamage } from "../../catalog/model/damage.ts";
 import type { IntegrityStatus } from "../../catalog/model/integrity.ts";
 import { NO_INTEGRITY_STATUS } from "../../catalog/model/integrity.ts";
@@ -9,6 +10,7 @@ import { resolveLocalConnection } from "../../platform/connections/libpq/local-c
 import { connectionSource } from "../../platform/connections/password-command.ts";
 import { formatPercent } from "../../platform/format/quantities.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { readPasswordCommand, workingDir } from "../../platform/settings.ts";
 import { note, printableCommand, showProgress } from "../../platform/terminal/terminal.ts";
 import type { Skip } from "../../runs/model.ts";
@@ -85,8 +87,9 @@ export function budgetOf({ maxMbPerSecond, maxPages, timeLimit }: Partial<Measur
 }
 
 function rollUpPartitions(indexes: CatalogIndex[], outcomes: Map<CatalogIndex, Outcome>): void {
+  const byParent = groupBy(indexes, ({ parentOid }) => parentOid);
   for (const parent of indexes.filter(({ isPartitioned }) => isPartitioned)) {
-    const partitions = indexes.filter(({ parentOid }) => parentOid === parent.oid);
+    const partitions = byParent.get(parent.oid) ?? [];
     const figures = rollUp(partitions.map((partition) => outcomes.get(partition)?.figures ?? null));
     outcomes.set(parent, { ...NO_OUTCOME, figures });
   }
@@ -102,6 +105,8 @@ export async function measureOnce(
   const { jobs: jobCount = 1 } = options;
   if (jobCount > 1 && !options.exact)
     throw new Problem("invalid", "--jobs applies only to an exact scan.", { fix: "Add --exact." });
+  // By default V8 lets the heap grow to four times what is in use, which is too much with 50,000 indexes.
+  setFlagsFromString("--heap-growing-percent=10");
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const outcomes = new Map<CatalogIndex, Outcome>();
   const tableResults = new Map<CatalogTable, TableResult>();
@@ -163,7 +168,8 @@ export async function measureOnce(
     },
     async measured(results, cost) {
       spend(cost);
-      for (const result of results) outcomes.set(result.candidate.index, result);
+      // No command shows the page maps.
+      for (const result of results) outcomes.set(result.candidate.index, { ...result, layout: null });
       progress("");
     },
   };

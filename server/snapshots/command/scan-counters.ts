@@ -5,9 +5,8 @@ import { TRIVIAL_BYTES } from "../../findings/model.ts";
 import { listUnscanned } from "../../findings/rules/counters/unscanned.ts";
 import { formatBytes, formatCount, formatCounted, formatShare } from "../../platform/format/quantities.ts";
 import { type Column, formatTable, printable } from "../../platform/terminal/terminal.ts";
-import type { ThresholdOverrides } from "../../thresholds/model.ts";
 import type { MeasuredDatabase } from "./measure-once.ts";
-import { indexInput } from "./scan-findings.ts";
+import type { IndexInput } from "./scan-findings.ts";
 import type { ScanTableRow } from "./scan-space.ts";
 
 // What `scan` says from the server's counters, besides findings.
@@ -15,11 +14,8 @@ import type { ScanTableRow } from "./scan-space.ts";
 const MOST_ROWS = 20;
 
 /** Of the indexes that were asked for. Null if the server does not count. */
-export function findUnscanned(
-  seen: MeasuredDatabase,
-  overrides: ThresholdOverrides = {},
-): UnscannedIndexes | null {
-  const list = listUnscanned(...indexInput(seen, overrides));
+export function findUnscanned(seen: MeasuredDatabase, input: IndexInput): UnscannedIndexes | null {
+  const list = listUnscanned(...input);
   const askedOids = new Set(seen.chosen.map(({ index }) => index.oid));
   return (
     list && {

@@ -56,15 +56,27 @@ function worstFirst(a: Diagnosis, b: Diagnosis): number {
   );
 }
 
+// The rules' input sets these. Added later to objects this wide, they would turn each into a hash table of 2 or 3 kB.
+const JUDGED_FIELDS = {
+  thresholds: DEFAULT_THRESHOLDS,
+  idleMs: null,
+  unscannedMs: null,
+  isUnchanged: false,
+  open: {},
+  outlook: null,
+};
+
+const JUDGED_TABLE_FIELDS = { thresholds: DEFAULT_THRESHOLDS, open: {}, rootOid: null, corruptIndex: undefined, rebuiltIndexBytes: 0 };
+
+export type IndexInput = [subjects: (CatalogIndex & Subject)[], context: RuleContext];
+
 export function indexInput(
   { listing, standbyCount, outcomeOf, recallOf, integrityOf }: MeasuredDatabase,
   overrides: ThresholdOverrides,
-): [(CatalogIndex & Subject)[], RuleContext] {
+): IndexInput {
   const indexes = listing.indexes.map((index) => {
     const { definition, figures, skip } = outcomeOf(index);
     return {
-      ...index,
-      ...recallOf(index),
       integrity: integrityOf?.(index),
       definition: definition ?? listing.partitionedDefinitions.get(index.oid) ?? null,
       figures,
@@ -73,6 +85,9 @@ export function indexInput(
       usage: index.counters,
       pageVisitCount: index.counters?.activity.pageVisitCount,
       lastScanAt: index.counters?.activity.lastScanAt,
+      ...index,
+      ...recallOf(index),
+      ...JUDGED_FIELDS,
     };
   });
   const collationState =
@@ -98,23 +113,26 @@ export function indexInput(
 /** The results of the indexes that were asked for. The others still count, since one of them may cover those. */
 export function diagnoseLook(
   seen: MeasuredDatabase,
-  overrides: ThresholdOverrides,
+  input: IndexInput,
 ): Map<CatalogIndex & Subject, CheckResults> {
   const askedOids = new Set(seen.chosen.map(({ index }) => index.oid));
-  return new Map([...diagnose(...indexInput(seen, overrides))].filter(([{ oid }]) => askedOids.has(oid)));
+  const results = diagnose(...input);
+  for (const subject of results.keys()) if (!askedOids.has(subject.oid)) results.delete(subject);
+  return results;
 }
 
 /** There are none where only some indexes were asked for. */
 export function diagnoseTablesOfLook(
   seen: MeasuredDatabase,
   overrides: ThresholdOverrides,
+  input: IndexInput,
 ): Map<TableSubject, CheckResults> {
   const { listing, chosenTables, spaceOf, skipOf } = seen;
   if (chosenTables.length === 0) return new Map();
-  const tables = listing.tables.map((table) => ({ ...table, space: spaceOf(table), skip: skipOf(table) }));
   const thresholds = { ...DEFAULT_THRESHOLDS, ...overrides };
+  const tables = listing.tables.map((table) => ({ space: spaceOf(table), skip: skipOf(table), ...table, ...JUDGED_TABLE_FIELDS }));
   const database = { ...listing, thresholds, database: listing.database.name };
-  return diagnoseTables(...tableRuleInput(database, tables, indexInput(seen, overrides)));
+  return diagnoseTables(...tableRuleInput(database, tables, input));
 }
 
 /** The scan of an index can meet one too, so it does not matter which tables were asked for. */
@@ -132,11 +150,15 @@ function toFindings(subject: Omit<FindingSubject, "indexId">, results: CheckResu
 }
 
 /** The findings that need no history. */
-export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverrides = {}): Judgement {
+export function judgeDatabase(
+  seen: MeasuredDatabase,
+  overrides: ThresholdOverrides = {},
+  input: IndexInput = indexInput(seen, overrides),
+): Judgement {
   const { listing, unread, failure } = seen;
   const { database } = listing;
-  const results = diagnoseLook(seen, overrides);
-  const tableResults = diagnoseTablesOfLook(seen, overrides);
+  const results = diagnoseLook(seen, input);
+  const tableResults = diagnoseTablesOfLook(seen, overrides, input);
   yieldOnTables(
     listing.tables.filter(({ oid }) => seen.damage?.has(oid)),
     results,
@@ -169,7 +191,7 @@ export function judgeDatabase(seen: MeasuredDatabase, overrides: ThresholdOverri
           true,
           Date.now(),
         ),
-        "collation-version": outdatedVersions(...indexInput(seen, overrides)),
+        "collation-version": outdatedVersions(...input),
       },
     ),
   ];

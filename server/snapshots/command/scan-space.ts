@@ -40,7 +40,8 @@ export function toTableRows({ listing, chosenTables, spaceOf, skipOf }: Measured
     const space = spaceOf(table) ?? UNKNOWN_SPACE;
     const indexScanCount = sumOf(indexesOn.get(table.oid) ?? [], ({ counters }) => counters?.scanCount);
     return {
-      ...{ database: listing.database.name, schema, name, quotedName, fillFactorPercent },
+      database: listing.database.name,
+      ...{ schema, name, quotedName, fillFactorPercent },
       partitionOf: names.get(parentOid ?? 0) ?? null,
       ...space,
       reclaimableBytes: reclaimableBytes(space),

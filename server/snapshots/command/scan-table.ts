@@ -9,6 +9,7 @@ import {
   formatDuration,
   formatPercent,
 } from "../../platform/format/quantities.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { type Column, formatTable } from "../../platform/terminal/terminal.ts";
 import type { Candidate, Outcome } from "../model.ts";
 import type { MeasuredDatabase } from "./measure-once.ts";
@@ -50,16 +51,8 @@ function toRow(
   const { schema, name, table, tableSchema, accessMethod, fillFactorPercent, quotedName, counters } = index;
   const figures = outcome.figures ?? NO_FIGURES;
   return {
-    ...{
-      database: database.name,
-      schema,
-      name,
-      table,
-      tableSchema,
-      quotedName,
-      accessMethod,
-      fillFactorPercent,
-    },
+    database: database.name,
+    ...{ schema, name, table, tableSchema, quotedName, accessMethod, fillFactorPercent },
     ...{ partitionOf, partitionCount: null },
     ...figures,
     reclaimableBytes: reclaimableBytes(figures),
@@ -83,12 +76,13 @@ export function toScanRows({ chosen, outcomeOf, recallOf }: MeasuredDatabase): S
         names.get(one.index.parentOid ?? 0) ?? null,
       ),
     );
-  const recallsUnder = ({ oid }: CatalogIndex): RecallColumns =>
-    partitionedRecallColumns(chosen.flatMap(({ index }) => (index.parentOid === oid ? recallOf(index) : [])));
-  const partitionedIndexes = parents.map((parent) => ({
-    ...toRow(parent, outcomeOf(parent.index), recallsUnder(parent.index), null),
-    partitionCount: indexes.filter(({ partitionOf }) => partitionOf === parent.index.quotedName).length,
-  }));
+  const byParent = groupBy(chosen, ({ index }) => index.parentOid);
+  const partitionedIndexes = parents.map((parent) => {
+    const partitions = byParent.get(parent.index.oid) ?? [];
+    const recall = partitionedRecallColumns(partitions.map(({ index }) => recallOf(index)));
+    const partitionCount = partitions.filter(({ index }) => !index.isPartitioned).length;
+    return { ...toRow(parent, outcomeOf(parent.index), recall, null), partitionCount };
+  });
   return { indexes, partitionedIndexes };
 }
 

@@ -52,7 +52,8 @@ export function listUnscanned<Judged extends Subject & Pick<UnscannedIndex, "tab
     if (scanCount > 0 && !isLongUnscanned(subject, sinceLastScanMs)) return [];
     const { schema, name, tableSchema, table, figures } = subject;
     return {
-      ...{ subject, schema, name, tableSchema, table, sizeBytes: figures.sizeBytes, scanCount },
+      subject,
+      ...{ schema, name, tableSchema, table, sizeBytes: figures.sizeBytes, scanCount },
       lastScanAt: scanCount > 0 && lastMs > 0 ? new Date(lastMs).toISOString() : null,
       isYounger: isYounger(family, counted),
     };
