@@ -1,5 +1,3 @@
-import { setFlagsFromString } from "node:v8";
-import { runInNewContext } from "node:vm";
 import { readIndexes } from "../server/catalog/queries/indexes.ts";
 import { formatComparison } from "../server/lab/format.ts";
 import { compareRuns } from "../server/lab/results/cells.ts";
@@ -9,7 +7,6 @@ import { withSession } from "../server/platform/connections/session.ts";
 import { sql } from "../server/platform/connections/sql.ts";
 import { markdownTable } from "../server/platform/format/markup.ts";
 import {
-  formatBytes,
   formatCount,
   formatDuration,
   formatPercent,
@@ -22,6 +19,8 @@ import { type Product, withProduct } from "./product.ts";
 import { INDEXES_PER_TABLE, makeSmallIndexes } from "./small-indexes.ts";
 
 const INDEX_COUNTS = [1000, 10_000];
+/** Each table then has a row sample of its own, and a round of 10,000 indexes is too long to repeat. */
+const MOST_WITHOUT_EXTENSION = 1000;
 const ROWS_PER_TABLE = 1000;
 /** A round takes seconds. */
 const MOST_ROUNDS = 6;
@@ -49,25 +48,9 @@ async function timeLoop({ connection }: TestDatabase): Promise<number> {
   return performance.now() - startedMs;
 }
 
-/** The most that the live heap grows. Collecting so often slows the run, so this one is not timed. */
-async function heapGrowthDuring(work: () => Promise<unknown>): Promise<number> {
-  setFlagsFromString("--expose-gc");
-  const collect: () => void = runInNewContext("gc");
-  collect();
-  const before = process.memoryUsage().heapUsed;
-  let peak = before;
-  const watch = setInterval(() => {
-    collect();
-    peak = Math.max(peak, process.memoryUsage().heapUsed);
-  }, 25);
-  await work().finally(() => clearInterval(watch));
-  return peak - before;
-}
-
 interface Measured {
   rows: string[][];
   snapshotMs: number;
-  heapBytes: number;
 }
 
 async function measure(
@@ -84,10 +67,10 @@ async function measure(
   const snapshot = async (): Promise<number> =>
     (await product.snapshot(serverId, { force: true })).durationMs;
   const rounds = { rounds: Math.min(options.rounds, MOST_ROUNDS) };
-  const ours = await runInterleaved({ loop: () => timeLoop(database), snapshot }, rounds);
-  const heapBytes = await heapGrowthDuring(snapshot);
+  const sides = { loop: () => timeLoop(database), snapshot };
+  const ours = await runInterleaved(sides, rounds);
   await database.query("DROP EXTENSION leafwatch");
-  const stock = await runInterleaved({ loop: () => timeLoop(database), snapshot }, rounds);
+  const stock = indexCount <= MOST_WITHOUT_EXTENSION ? [await runInterleaved(sides, rounds)] : [];
   await product.api.removeServer(serverId);
 
   const cells = ({ loop, snapshot: times }: typeof ours): string[] => [
@@ -97,11 +80,10 @@ async function measure(
   const idleCell = `${formatPercent((100 * idle.pagesVisited) / first.pagesVisited)} of ${formatCount(first.pagesVisited)}, in ${formatDuration(idle.durationMs)}`;
   return {
     rows: [
-      [formatCount(indexCount), "leafwatch", ...cells(ours), formatBytes(heapBytes), idleCell],
-      [formatCount(indexCount), "pgstattuple and row sample", ...cells(stock)],
+      [formatCount(indexCount), "leafwatch", ...cells(ours), idleCell],
+      ...stock.map((runs) => [formatCount(indexCount), "pgstattuple and row sample", ...cells(runs)]),
     ],
     snapshotMs: median(ours.snapshot) ?? Number.NaN,
-    heapBytes,
   };
 }
 
@@ -121,9 +103,9 @@ export const manyIndexes: Benchmark = async (options) => {
     "### A snapshot of many small indexes",
     `Tables of ${formatCount(ROWS_PER_TABLE)} rows with ${INDEXES_PER_TABLE} indexes each, in shared buffers. The target is at most 2.5× the time of one SQL loop of \`pgstatindex\` plus the listing.`,
     markdownTable(
-      ["Indexes", "Source", "Loop", "Snapshot", "Snapshot over loop", "Live heap", "Pages read when idle"],
+      ["Indexes", "Source", "Loop", "Snapshot", "Snapshot over loop", "Pages read when idle"],
       results.flatMap(({ rows }) => rows),
     ),
-    `Ten times the indexes take ${formatRatio(many.snapshotMs / few.snapshotMs)} the time and ${formatRatio(many.heapBytes / few.heapBytes)} the memory.`,
+    `Ten times the indexes take ${formatRatio(many.snapshotMs / few.snapshotMs)} the time.`,
   ].join("\n\n");
 };

@@ -189,7 +189,8 @@ export async function foldPartitionTrees(
   const roots = new Map<number | null, CatalogIndex>(
     indexes.filter((index) => index.isPartitioned && !isInner(index)).map((root) => [root.oid, root]),
   );
-  for (const { structure } of roots.values()) Object.assign(structure, { innerIndexes: [], unindexedPartitions: [] });
+  for (const { structure } of roots.values())
+    Object.assign(structure, { innerIndexes: [], unindexedPartitions: [] });
   for (const { oid, isValid, structure, parentOid } of indexes.filter(isInner))
     roots.get(parentOid)?.structure.innerIndexes.push({ oid, isValid, structure });
 

@@ -66,7 +66,13 @@ const JUDGED_FIELDS = {
   outlook: null,
 };
 
-const JUDGED_TABLE_FIELDS = { thresholds: DEFAULT_THRESHOLDS, open: {}, rootOid: null, corruptIndex: undefined, rebuiltIndexBytes: 0 };
+const JUDGED_TABLE_FIELDS = {
+  thresholds: DEFAULT_THRESHOLDS,
+  open: {},
+  rootOid: null,
+  corruptIndex: undefined,
+  rebuiltIndexBytes: 0,
+};
 
 export type IndexInput = [subjects: (CatalogIndex & Subject)[], context: RuleContext];
 
@@ -130,7 +136,12 @@ export function diagnoseTablesOfLook(
   const { listing, chosenTables, spaceOf, skipOf } = seen;
   if (chosenTables.length === 0) return new Map();
   const thresholds = { ...DEFAULT_THRESHOLDS, ...overrides };
-  const tables = listing.tables.map((table) => ({ space: spaceOf(table), skip: skipOf(table), ...table, ...JUDGED_TABLE_FIELDS }));
+  const tables = listing.tables.map((table) => ({
+    space: spaceOf(table),
+    skip: skipOf(table),
+    ...table,
+    ...JUDGED_TABLE_FIELDS,
+  }));
   const database = { ...listing, thresholds, database: listing.database.name };
   return diagnoseTables(...tableRuleInput(database, tables, input));
 }
