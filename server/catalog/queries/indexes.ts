@@ -3,7 +3,7 @@ import type { Session } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
 import { ACCESS_METHODS } from "../model/access-methods.ts";
 import type { CatalogIndex } from "../model/listing.ts";
-import { FIRST_USER_OID, type UnindexedPartition } from "../model/structure.ts";
+import { FIRST_USER_OID, type IndexKey, type UnindexedPartition } from "../model/structure.ts";
 import { COUNTERS } from "./counters.ts";
 import { applyExtensionTables, type ExtensionTables, readExtensionTables } from "./extension-tables.ts";
 import { type ForeignKey, readForeignKeys } from "./foreign-keys.ts";
@@ -109,6 +109,23 @@ function toIndex(row: Row, foreignKeys: ForeignKey[]): CatalogIndex {
   };
 }
 
+/** Gives the indexes of one listing a single copy of what most have in common. */
+function sharingRepeats(): (index: CatalogIndex) => CatalogIndex {
+  const texts = new Map<string, string>();
+  const keyLists = new Map<string, IndexKey[]>();
+  function shared<Value>(known: Map<string, Value>, key: string, value: Value): Value {
+    if (!known.has(key)) known.set(key, value);
+    return known.get(key) as Value;
+  }
+  return (index) => {
+    for (const field of ["schema", "tableSchema", "accessMethod", "shape"] as const)
+      index[field] = shared(texts, index[field], index[field]);
+    const { structure } = index;
+    structure.keys = shared(keyLists, JSON.stringify(structure.keys), structure.keys);
+    return index;
+  };
+}
+
 /**
  * Every index, apart from temporary ones, the inner levels of a partition tree, and the system's own that are not
  * in `catalogOids`. It calls no function that locks a relation, so one locked table cannot hold up the list.
@@ -121,13 +138,14 @@ export async function readIndexes(
   catalogOids: number[] = [],
 ): Promise<CatalogIndex[]> {
   const foreignKeys = await readForeignKeys(session, names);
+  const share = sharingRepeats();
   // A concurrent rebuild between two pages shows a name twice. The later one has it now.
   const byName = new Map<string, CatalogIndex>();
   for (let lastOid = 0, isFull = true; isFull; ) {
     const page = await session.read<Row>(pageAfter(lastOid, names, counters, catalogOids));
     await translateColumns(names, page);
     for (const row of await names.translate(page, NAME_FIELDS)) {
-      byName.set(row.quotedName, toIndex(row, foreignKeys.get(row.tableOid) ?? []));
+      byName.set(row.quotedName, share(toIndex(row, foreignKeys.get(row.tableOid) ?? [])));
       lastOid = row.oid;
     }
     isFull = page.length === PAGE_ROWS;

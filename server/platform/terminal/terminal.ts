@@ -92,17 +92,17 @@ export interface Column<Row> {
 }
 
 export function formatTable<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): string {
-  const padded = columns.map(({ title, align, cell }) => {
+  const filled = columns.map(({ title, align, cell }) => {
     const texts = [title, ...rows.map((row) => printable(cell(row)))];
-    const width = texts.reduce((widest, text) => Math.max(widest, stringWidth(text)), 0);
-    return texts.map((text) => {
-      const gap = " ".repeat(width - stringWidth(text));
-      return align === "left" ? text + gap : gap + text;
-    });
+    return { align, texts, width: texts.reduce((widest, text) => Math.max(widest, stringWidth(text)), 0) };
   });
   const line = (at: number): string =>
-    padded
-      .map((texts) => texts[at])
+    filled
+      .map(({ align, texts, width }) => {
+        const text = texts[at] ?? "";
+        const gap = " ".repeat(width - stringWidth(text));
+        return align === "left" ? text + gap : gap + text;
+      })
       .join("  ")
       .trimEnd();
   return Array.from({ length: rows.length + 1 }, (_, at) => line(at)).join("\n");
