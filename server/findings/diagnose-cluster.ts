@@ -86,7 +86,10 @@ function isLongPostponed({ isPartitioned, currentAt }: StoredSubject | TableStat
 /** A figure that passes its threshold again this soon may only be hovering round it. */
 const RELAPSE_MS = 7 * DAY_MS;
 
+const NO_PAST: Past = { open: {}, relapses: [] };
+
 function pastOf(findings: StoredFinding[]): Past {
+  if (findings.length === 0) return NO_PAST;
   return {
     open: Object.fromEntries(
       findings.filter(({ isOpen }) => isOpen).map(({ kind, severity }) => [kind, severity]),
@@ -225,16 +228,26 @@ async function diagnoseDatabase(
   await saveChecks(tx, databaseId, checks, unchecked, countVerified(results));
   await saveTableChecks(tx, tableResults);
   await saveUnscanned(tx, databaseId, listUnscanned(subjects, context));
-  const ofIndexes = [...results].map(
+  const ofIndexes = Array.from(
+    results,
     ([{ id, thresholds, currentAt, rebuiltAtMs }, own]): SubjectResults => ({
-      ...{ indexId: id, tableId: null, results: own },
-      ...{ persistHours: thresholds.persistHours, currentAt, rebuiltAtMs },
+      indexId: id,
+      tableId: null,
+      results: own,
+      persistHours: thresholds.persistHours,
+      currentAt,
+      rebuiltAtMs,
     }),
   );
-  const ofTables = [...tableResults].map(
+  const ofTables = Array.from(
+    tableResults,
     ([{ id, currentAt, rewrittenAtMs }, own]): SubjectResults => ({
-      ...{ indexId: null, tableId: id, results: own },
-      ...{ persistHours: thresholds.persistHours, currentAt, rebuiltAtMs: rewrittenAtMs },
+      indexId: null,
+      tableId: id,
+      results: own,
+      persistHours: thresholds.persistHours,
+      currentAt,
+      rebuiltAtMs: rewrittenAtMs,
     }),
   );
   const checksums = await readChecksums(tx, databaseId, nodes.serverIds);

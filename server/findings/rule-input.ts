@@ -41,9 +41,18 @@ export function ruleInput<Facts extends IndexFacts>(
   { conditions, blockBytes, collationState, counted, thresholds, nodes, standbyCount = 0 }: DatabaseFacts,
   indexes: Facts[],
 ): [subjects: (Facts & Subject)[], context: RuleContext] {
+  // Of a tiny index only the size is given, and few sizes occur.
+  const bySize = new Map<number, Figures>();
+  function complete(given: Partial<Figures> | null): Figures {
+    const sizeBytes = given && Object.keys(given).length === 1 ? given.sizeBytes : null;
+    if (typeof sizeBytes !== "number") return Object.assign({ ...NO_FIGURES }, given);
+    const figures = bySize.get(sizeBytes) ?? { ...NO_FIGURES, sizeBytes };
+    bySize.set(sizeBytes, figures);
+    return figures;
+  }
   const subjects = indexes.map((index) =>
     Object.assign(index, {
-      figures: Object.assign({ ...NO_FIGURES }, index.figures),
+      figures: complete(index.figures),
       thresholds: index.overrides ? { ...thresholds, ...index.overrides } : thresholds,
       // A standby counts no writes, and standbys alone cannot show that an index is idle.
       activity: conditions && index.activity,

@@ -40,16 +40,33 @@ function toChecks(all: CheckResults[]): IndexChecks {
   return { passed, notChecked: [...byReason.values()], ...(isCorrupt && { isCorrupt }) };
 }
 
-/** A partitioned index passes a check of pages only if all of its partitions do. */
+/** All that `toChecks` goes by. No text of PostgreSQL's holds a zero byte. */
+function outcomeKey(results: CheckResults): string {
+  let key = "";
+  for (const kind of INDEX_FINDING_KINDS) {
+    const result = results[kind];
+    key += `\0${isUnchecked(result) ? `${result.isBlindSpot} ${result.reason}` : isRaised(result) || result}`;
+  }
+  return key;
+}
+
+/** A partitioned index passes a check of pages only if all of its partitions do. Indexes that end alike share one object. */
 export function checksByIndex<Judged extends Subject>(
   results: Map<Judged, CheckResults>,
 ): Map<Judged, IndexChecks> {
   const partitions = new Map<number | null, CheckResults[]>();
   for (const { oid, isPartitioned } of results.keys()) if (isPartitioned) partitions.set(oid, []);
   for (const [{ parentOid }, own] of results) partitions.get(parentOid)?.push(own);
-  return new Map(
-    [...results].map(([subject, own]) => [subject, toChecks([own, ...(partitions.get(subject.oid) ?? [])])]),
-  );
+  const outcomes = new Map<string, IndexChecks>();
+  const byIndex = new Map<Judged, IndexChecks>();
+  for (const [subject, own] of results) {
+    const all = [own, ...(partitions.get(subject.oid) ?? [])];
+    const key = all.map(outcomeKey).join("\n");
+    const checks = outcomes.get(key) ?? toChecks(all);
+    outcomes.set(key, checks);
+    byIndex.set(subject, checks);
+  }
+  return byIndex;
 }
 
 /** Adds up groups that have the same checks and reason. Blind spots come first, and then the larger groups. */
@@ -58,14 +75,15 @@ export function mergeUnchecked(groups: Iterable<UncheckedIndexes>): UncheckedInd
   const reasonCounts = new Map<boolean, number>();
   for (const group of groups) {
     const { kinds, isBlindSpot } = group;
-    const keyOf = (reason: string): string => `${isBlindSpot} ${kinds} ${reason}`;
+    const checks = `${isBlindSpot} ${kinds} `;
     const reasonCount = reasonCounts.get(isBlindSpot) ?? 0;
-    const reason = merged.has(keyOf(group.reason)) || reasonCount < MOST_REASONS ? group.reason : VARIOUS;
-    const sum = merged.get(keyOf(reason)) ?? { ...group, reason, count: 0, examples: [] };
+    const reason = reasonCount < MOST_REASONS || merged.has(checks + group.reason) ? group.reason : VARIOUS;
+    const key = checks + reason;
+    const sum = merged.get(key) ?? { ...group, reason, count: 0, examples: [] };
     if (sum.count === 0) reasonCounts.set(isBlindSpot, reasonCount + 1);
     sum.count += group.count;
     sum.examples.push(...group.examples.slice(0, MOST_EXAMPLES - sum.examples.length));
-    merged.set(keyOf(reason), sum);
+    merged.set(key, sum);
   }
   return [...merged.values()].sort(
     (a, b) => Number(b.isBlindSpot) - Number(a.isBlindSpot) || b.count - a.count,
@@ -77,14 +95,14 @@ export function countUnchecked(checks: Iterable<[Subject, IndexChecks]>): Unchec
   const largestFirst = [...checks]
     .filter(([, { notChecked }]) => notChecked.length > 0)
     .sort(([a], [b]) => (b.figures.sizeBytes ?? 0) - (a.figures.sizeBytes ?? 0) || a.oid - b.oid);
-  return mergeUnchecked(
-    largestFirst.flatMap(([{ schema, name, isPartitioned }, { notChecked }]) =>
-      notChecked.flatMap((group) => {
-        const kinds = group.kinds.filter((kind) => !(isPartitioned && FILE_KINDS.includes(kind)));
-        return kinds.length > 0 ? { ...group, kinds, count: 1, examples: [`${schema}.${name}`] } : [];
-      }),
-    ),
-  );
+  function* groups(): Generator<UncheckedIndexes> {
+    for (const [{ schema, name, isPartitioned }, { notChecked }] of largestFirst)
+      for (const { kinds: all, reason, isBlindSpot } of notChecked) {
+        const kinds = isPartitioned ? all.filter((kind) => !FILE_KINDS.includes(kind)) : all;
+        if (kinds.length > 0) yield { kinds, reason, isBlindSpot, count: 1, examples: [`${schema}.${name}`] };
+      }
+  }
+  return mergeUnchecked(groups());
 }
 
 /** How many indexes a check for corruption has passed or failed. */

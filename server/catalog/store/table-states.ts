@@ -1,4 +1,5 @@
 import { camelCased, snakeCasedJson } from "../../platform/model/field-names.ts";
+import { inPages, PAGE_IDS, readPages } from "../../platform/store/bulk.ts";
 import { iso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -19,9 +20,11 @@ export interface TableAttempt {
   changeMark?: string | null;
 }
 
+const NO_SPACE = { ...UNMEASURED_TABLE, sizeBytes: null, toastBytes: null };
+
 /** Stored with the names of the history's columns, and without nulls. */
 export function toTableSpace(stored: object): TableSpace {
-  return { ...UNMEASURED_TABLE, ...camelCased(stored) } as unknown as TableSpace;
+  return Object.assign({ ...NO_SPACE }, camelCased(stored)) as unknown as TableSpace;
 }
 
 /** A table that failed or had to wait keeps its last prediction, with its time: a bare size must not push that out. */
@@ -40,39 +43,46 @@ async function withoutBareSizes(tx: Queries, attempts: TableAttempt[]): Promise<
 function attemptFields({ tableId, at, skip, changeMark }: TableAttempt): object {
   return {
     tableId,
-    attemptedAt: skip?.kind === "postponed" ? null : at,
+    attemptedAt: skip?.kind === "postponed" ? null : at.toISOString(),
     skipKind: skip?.kind ?? null,
     skipReason: skip?.reason ?? null,
     changeMark: !skip || skip.kind === "limit" ? (changeMark ?? null) : null,
   };
 }
 
-function rounded(space: TableSpace): object {
-  const round = ([name, value]: [string, unknown]): [string, unknown] => [
-    name,
-    typeof value === "number" && name !== "scanMs" ? Math.round(value) : value,
-  ];
-  return Object.fromEntries(Object.entries(space).map(round));
+function rounded(space: TableSpace): TableSpace {
+  const copy: Record<string, unknown> = { ...space };
+  for (const name in copy) {
+    const value = copy[name];
+    if (typeof value === "number" && name !== "scanMs") copy[name] = Math.round(value);
+  }
+  return copy as unknown as TableSpace;
 }
 
 async function saveMeasured(tx: Queries, attempts: TableAttempt[]): Promise<void> {
   const rows = attempts.flatMap((attempt) => {
     if (!attempt.space) return [];
-    const space = rounded(attempt.space) as TableSpace;
-    const state = { ...attemptFields(attempt), measuredAt: attempt.at, bloatBytes: clearBloatBytes(space) };
-    return `[${snakeCasedJson(space)},${snakeCasedJson(state)}]`;
+    const space = rounded(attempt.space);
+    const state = Object.assign(attemptFields(attempt), {
+      measuredAt: attempt.at.toISOString(),
+      bloatBytes: clearBloatBytes(space),
+    });
+    return `{"space":${snakeCasedJson(space)},${snakeCasedJson(state).slice(1)}`;
   });
   if (rows.length === 0) return;
   await tx.$executeRaw`
     WITH given AS (
-      SELECT parts -> 0 AS whole, (parts -> 0) || (parts -> 1) AS fields FROM jsonb_array_elements(${`[${rows.join()}]`}::jsonb) AS parts
+      SELECT * FROM jsonb_populate_recordset(NULL::table_states, ${`[${rows.join()}]`}::jsonb)
     ), history AS (
-      INSERT INTO table_measurements SELECT m.* FROM given, jsonb_populate_record(NULL::table_measurements, fields) AS m
+      INSERT INTO table_measurements (table_id, measured_at, source, size_bytes, toast_bytes, rebuilt_bytes, rebuilt_margin_bytes, dead_tuple_bytes, live_rows)
+      SELECT given.table_id, given.measured_at, m.source, m.size_bytes, m.toast_bytes, m.rebuilt_bytes, m.rebuilt_margin_bytes, m.dead_tuple_bytes, m.live_rows
+      FROM given, jsonb_populate_record(NULL::table_measurements, space) AS m
       ON CONFLICT DO NOTHING
     )
     INSERT INTO table_states AS old (table_id, attempted_at, skip_kind, skip_reason, change_mark, measured_at, size_bytes, toast_bytes, bloat_bytes, space)
-    SELECT table_id, attempted_at, skip_kind, skip_reason, change_mark, measured_at, size_bytes, toast_bytes, bloat_bytes, whole
-    FROM given, jsonb_populate_record(NULL::table_states, fields)
+    SELECT table_id, attempted_at, skip_kind, skip_reason, change_mark, measured_at, (space ->> 'size_bytes')::bigint,
+      (space ->> 'toast_bytes')::bigint, bloat_bytes, space
+    FROM given
     ON CONFLICT (table_id) DO UPDATE SET attempted_at = coalesce(excluded.attempted_at, old.attempted_at),
       skip_kind = excluded.skip_kind, skip_reason = excluded.skip_reason, change_mark = excluded.change_mark,
       measured_at = excluded.measured_at, unchanged_at = NULL, space = excluded.space,
@@ -122,7 +132,17 @@ export interface NewFile {
 }
 
 /** `tableIds` is by OID. Writes only the rows that change, and gives the tables that now have another file. */
-export function saveTableTraits(
+export async function saveTableTraits(
+  tx: Queries,
+  tableIds: Map<number, number>,
+  tables: CatalogTable[],
+): Promise<NewFile[]> {
+  const newFiles: NewFile[] = [];
+  for (const page of inPages(tables)) newFiles.push(...(await saveTraitsPage(tx, tableIds, page)));
+  return newFiles;
+}
+
+function saveTraitsPage(
   tx: Queries,
   tableIds: Map<number, number>,
   tables: CatalogTable[],
@@ -189,8 +209,11 @@ export async function readTableStates(
   databaseId: number,
   ids?: number[],
 ): Promise<TableState[]> {
-  const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
-    SELECT json_agg(state ORDER BY id)::text AS json FROM (
+  const pages = readPages<Omit<TableState, keyof CatalogTable> & { traits: CatalogTable }>(
+    db,
+    Prisma.sql`tables WHERE database_id = ${databaseId} AND dropped_at IS NULL
+      ${ids ? Prisma.sql`AND id = ANY (${ids}::int[])` : Prisma.empty}`,
+    Prisma.sql`
       SELECT t.id, t.parent_id AS "parentId", s.traits, s.counters, CASE WHEN NOT t.is_partitioned THEN s.space END AS space,
         CASE WHEN s.skip_kind IS NOT NULL THEN json_build_object('kind', s.skip_kind, 'reason', s.skip_reason) END AS skip,
         1000 * date_part('epoch', s.attempted_at) AS "triedAtMs", 1000 * date_part('epoch', s.measured_at) AS "measuredAtMs",
@@ -198,11 +221,11 @@ export async function readTableStates(
         (SELECT 1000 * date_part('epoch', at) FROM (SELECT * FROM table_events WHERE table_id = t.id ORDER BY at DESC LIMIT 1) AS newest
           WHERE kind = 'rewritten') AS "rewrittenAtMs"
       FROM tables t JOIN table_states s ON s.table_id = t.id
-      WHERE t.database_id = ${databaseId} AND t.dropped_at IS NULL AND s.traits IS NOT NULL
-        ${ids ? Prisma.sql`AND t.id = ANY (${ids}::int[])` : Prisma.empty}
-    ) AS state`;
-  type Row = Omit<TableState, keyof CatalogTable> & { traits: CatalogTable };
-  return (JSON.parse(json ?? "[]") as Row[]).map(({ traits, space, ...state }) =>
-    Object.assign(traits, state, { space: space && toTableSpace(space) }),
+      WHERE t.id = ANY (${PAGE_IDS}) AND s.traits IS NOT NULL ORDER BY t.id`,
   );
+  const states: TableState[] = [];
+  for await (const page of pages)
+    for (const { traits, ...state } of page)
+      states.push(Object.assign(traits, state, { space: state.space && toTableSpace(state.space) }));
+  return states;
 }

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
 import { clinic } from "../../../test/findings.ts";
 import { useLeafwatch } from "../../../test/leafwatch.ts";
+import { PAGE_IDS, PAGE_ROWS, readInPages } from "../../platform/store/bulk.ts";
+import { sql } from "../../platform/store/prisma.ts";
 
 const it = useLeafwatch();
 
@@ -44,3 +46,16 @@ test("a table keeps its identity through a rename, a rewrite and a swap, and its
     "public.bare": { id: first["public.bare"].id, isDropped: false },
   });
 });
+
+test.each([0, PAGE_ROWS, 2 * PAGE_ROWS + 1])(
+  "each of %i rows is read once, even past a page that gives none",
+  async (count) => {
+    const rows = await readInPages(
+      it.leafwatch.context.store.db,
+      sql`generate_series(${2 * count}::int, 1, -1) AS id WHERE id % 2 = 0`,
+      sql`SELECT id FROM unnest(${PAGE_IDS}) AS id WHERE id > ${2 * PAGE_ROWS} OR ${count === PAGE_ROWS}`,
+    );
+    const ids = Array.from({ length: count }, (_, n) => 2 * n + 2);
+    expect(rows.map(({ id }) => id)).toEqual(count === PAGE_ROWS ? ids : ids.slice(PAGE_ROWS));
+  },
+);

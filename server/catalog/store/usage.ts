@@ -1,4 +1,4 @@
-import * as Prisma from "../../platform/store/prisma.ts";
+import { inPages } from "../../platform/store/bulk.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { CounterGap } from "../lineage.ts";
 import type { Counters } from "../model/usage.ts";
@@ -16,10 +16,8 @@ export interface UsageReading {
 /** Below this, an index is not worth a mark for every VACUUM. */
 const MARKED_FROM_BYTES = 1024 * 1024;
 
-function entriesOf(row: string): Prisma.Sql {
-  return Prisma.raw(
-    `(${row}.activity ->> 'rowsInserted')::bigint + (${row}.activity ->> 'rowsMoved')::bigint`,
-  );
+export async function saveUsage(tx: Queries, reading: UsageReading): Promise<void> {
+  for (const indexes of inPages(reading.indexes)) await savePage(tx, { ...reading, indexes });
 }
 
 /**
@@ -30,21 +28,35 @@ function entriesOf(row: string): Prisma.Sql {
  * also moves when one table is reset, so it cannot say what to add: it only keeps an index that may have
  * been used from looking idle.
  */
-export async function saveUsage(tx: Queries, reading: UsageReading): Promise<void> {
+async function savePage(tx: Queries, reading: UsageReading): Promise<void> {
   const { serverId, at, countersResetAt, counterGap } = reading;
   const wereLost = counterGap === "lost";
   const indexes = await subtractOwnScans(tx, { ...reading, wereLost }, reading.indexes);
+  // The store would parse the whole of `activity` for each field that it took from there.
+  const rows = indexes.map(
+    ({ indexId, scanCount, entriesRead, tableWrites, tableMaintenance, activity }) => ({
+      indexId,
+      scanCount,
+      entriesRead,
+      tableWrites,
+      tableMaintenance,
+      activity,
+      vacuumed_at: activity.vacuumedAt,
+      entries: activity.rowsInserted + activity.rowsMoved,
+      visits: activity.pageVisitCount,
+    }),
+  );
   await tx.$executeRaw`
     WITH given AS (
       SELECT given.*, old.index_id IS NULL AS is_new, old.last_scan_count, old.vacuumed_at AS last_vacuumed_at,
-        (given.activity ->> 'vacuumedAt')::timestamptz AS vacuumed_at, written.*,
+        written.*,
         "scanCount" < old.last_scan_count OR "tableWrites" < old.table_writes OR "tableMaintenance" < old.table_maintenance
           OR (old.index_id IS NOT NULL AND (${wereLost} OR old.counters_reset_at IS DISTINCT FROM ${countersResetAt}::timestamptz)) AS was_reset
-      FROM json_to_recordset(${JSON.stringify(indexes)}::json) AS given ("indexId" int, "scanCount" bigint,
-        "entriesRead" bigint, "tableWrites" bigint, "tableMaintenance" bigint, activity json)
+      FROM json_to_recordset(${JSON.stringify(rows)}::json) AS given ("indexId" int, "scanCount" bigint,
+        "entriesRead" bigint, "tableWrites" bigint, "tableMaintenance" bigint, activity json, vacuumed_at timestamptz, entries bigint, visits bigint)
       LEFT JOIN index_usage old ON (old.index_id, old.server_id) = ("indexId", ${serverId}),
-      LATERAL (SELECT ${entriesOf("given")} AS entries, ${entriesOf("old")} AS last_entries,
-        (given.activity ->> 'pageVisitCount')::bigint AS visits OFFSET 0) AS counted,
+      LATERAL (SELECT CASE WHEN old.activity::text = given.activity::text THEN entries
+        ELSE (old.activity ->> 'rowsInserted')::bigint + (old.activity ->> 'rowsMoved')::bigint END AS last_entries OFFSET 0) AS counted,
       LATERAL (SELECT CASE WHEN old.entries_written IS NULL THEN least(entries, visits)
           WHEN ${wereLost} OR entries < last_entries THEN old.entries_written + entries
           ELSE old.entries_written + coalesce(entries - last_entries, 0) END AS entries_written,

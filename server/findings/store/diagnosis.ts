@@ -3,6 +3,8 @@ import type { Conditions } from "../../catalog/model/horizon.ts";
 import { HISTORY_START } from "../../catalog/store/continuity.ts";
 import { integrityStatuses } from "../../catalog/store/integrity.ts";
 import { CURRENT_RECALL } from "../../catalog/store/recall.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
+import { PAGE_IDS, readInPages } from "../../platform/store/bulk.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import { allowSilence, DEAD_AFTER_SECONDS } from "../../platform/store/silent-sessions.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -56,12 +58,16 @@ export interface SubjectQuery {
   tableIds?: number[];
 }
 
+/** In the order of their ids, so that findings are numbered in that order too. */
 export async function readSubjects(db: Queries, query: SubjectQuery): Promise<StoredSubject[]> {
   const { databaseId, serverIds, writerId, tinyBytes, tableIds } = query;
   // A partition's use is its parent's too, even once it has been dropped. Usage is looked up index by index:
   // joined as a whole, it takes quadratic time until the store has statistics.
-  const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
-    SELECT json_agg(subject)::text AS json FROM (
+  const subjects = await readInPages<StoredSubject>(
+    db,
+    Prisma.sql`indexes WHERE database_id = ${databaseId} AND dropped_at IS NULL
+      ${tableIds ? Prisma.sql`AND table_id = ANY (${tableIds}::int[])` : Prisma.empty}`,
+    Prisma.sql`
       SELECT i.id, i.oid, i.schema_name AS schema, i.name, i.table_schema AS "tableSchema", i.table_name AS table,
         i.access_method AS "accessMethod", i.is_unique AS "isUnique",
         i.is_primary AS "isPrimary", i.is_valid AS "isValid", i.is_partitioned AS "isPartitioned", i.parent_oid AS "parentOid",
@@ -105,10 +111,9 @@ export async function readSubjects(db: Queries, query: SubjectQuery): Promise<St
       LATERAL (SELECT coalesce(s.size_bytes >= ${tinyBytes}::bigint, false) OR overrides IS NOT NULL OR is_approximate OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasPendingList"))}
         OR i.access_method IN ${Prisma.raw(accessMethodsSql("hasBlockRanges"))}
         OR i.id IN (SELECT index_id FROM findings WHERE is_open OR waiting_since IS NOT NULL) AS matters) AS weighed
-      WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL
-        ${tableIds ? Prisma.sql`AND i.table_id = ANY (${tableIds}::int[])` : Prisma.empty}
-    ) AS subject`;
-  return JSON.parse(json ?? "[]");
+      WHERE i.id = ANY (${PAGE_IDS})`,
+  );
+  return subjects.sort((a, b) => a.id - b.id);
 }
 
 // How each check ended at the last diagnosis.
@@ -121,12 +126,10 @@ export async function saveChecks(
   unchecked: UncheckedIndexes[],
   verifiedCount: number,
 ): Promise<void> {
-  const ids = new Map<string, number[]>();
-  for (const [{ id }, checks] of byIndex) {
-    const json = JSON.stringify(checks);
-    if (!ids.get(json)?.push(id)) ids.set(json, [id]);
-  }
-  const outcomes = [...ids].map(([checks, indexIds]) => ({ checks, indexIds }));
+  const outcomes = [...groupBy([...byIndex], ([, checks]) => checks)].map(([checks, alike]) => ({
+    checks: JSON.stringify(checks),
+    indexIds: alike.map(([{ id }]) => id),
+  }));
   await tx.$executeRaw`
     INSERT INTO index_checks (index_id, checks)
     SELECT id, given.checks

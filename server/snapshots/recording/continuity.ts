@@ -77,7 +77,7 @@ export async function checkContinuity(
     return { counterGap, promotion, breakReason: null, isLagging: true };
   // A system catalog's index has the same OID on every server, and its first file again after an upgrade.
   const usersOwn = listing.indexes.filter(({ structure }) => structure.tableKind !== "catalog");
-  const readSigns = async () => catalogSigns(await knownIndexes(tx, databaseId), usersOwn);
+  const readSigns = async () => catalogSigns(await knownIndexes(tx, databaseId, listing.indexes), usersOwn);
   const reason = lineage.pendingBreak ?? (await findBreak(lineage, now, readSigns));
   // If a standby is the first to show a break, the primary's last reading is from before it.
   const isPrimaryOutdated = reason !== null && lineage.pendingBreak === null;

@@ -6,12 +6,12 @@ import { entriesSignature, type IndexStructure, isComplete } from "../../catalog
 import { breakHistory, markDatabaseBroken } from "../../catalog/store/continuity.ts";
 import { carryFaultsOver } from "../../catalog/store/integrity.ts";
 import {
+  hasSameTraits,
   insertIndexes,
   type KnownIndex,
   knownIndexes,
   markAbsent,
   markDropped,
-  type StoredTraits,
   saveStructures,
   setParents,
   storedTraits,
@@ -39,24 +39,15 @@ export interface ListedDatabase {
   listedBefore: Date | null;
 }
 
-/** In more than its structure, which is stored in bulk. */
-function differs(known: KnownIndex, listed: CatalogIndex, { structure, ...traits }: StoredTraits): boolean {
-  return (
-    known.isDropped ||
-    Object.entries(traits).some(([name, value]) => known[name as keyof StoredTraits] !== value) ||
-    (structure !== known.structure && hasNewTable(known, listed))
-  );
-}
-
 function hasNewTable(known: KnownIndex, listed: CatalogIndex): boolean {
-  return JSON.parse(known.structure).tableOid !== listed.structure.tableOid;
+  return known.structure.tableOid !== listed.structure.tableOid;
 }
 
 /** SET TABLESPACE copies the file. A plain REINDEX into another tablespace looks the same, until the index is checked. */
 function isMoved(known: KnownIndex, listed: CatalogIndex): boolean {
   if (known.oid !== listed.oid || known.fileNode === listed.fileNode) return false;
   const placeOf = ({ quotedTablespace }: IndexStructure): string => quotedTablespace ?? "''";
-  return placeOf(JSON.parse(known.structure)) !== placeOf(listed.structure);
+  return placeOf(known.structure) !== placeOf(listed.structure);
 }
 
 /** The indexes and tables whose history breaks, since the server now has another copy of them, or none. */
@@ -109,18 +100,21 @@ export async function recordListing(
   const isBroken = database.breakReason !== null;
   const listed = listing.indexes;
   const tables = await syncTables(tx, databaseId, listing.tables, database.breakReason, now);
-  const traitsOf = (index: CatalogIndex): StoredTraits => storedTraits(index, tables.idsByOid);
-  const known = await knownIndexes(tx, databaseId);
+  const known = await knownIndexes(tx, databaseId, listed);
   const matches = matchRelations(known, listed, isBroken);
   const brokenIds = new Set(isBroken ? [...matches.values()].map(({ id }) => id) : []);
   // A failover can lose a rebuild, which is not another one.
   const undone = findOlderFiles(known, matches);
-  const changed = [...matches].filter(([index, match]) => differs(match, index, traitsOf(index)));
+  // A structure that alone has changed is stored in bulk.
+  const changed = [...matches].filter(
+    ([index, match]) =>
+      match.isDropped || !hasSameTraits(match, index, tables.idsByOid) || hasNewTable(match, index),
+  );
   for (const [index, match] of changed) {
     if (hasNewTable(match, index)) brokenIds.add(match.id);
     const changes = changesBetween(match, index);
     const events = brokenIds.has(match.id) || undone.has(index) ? [] : changes;
-    await updateIndex(tx, match.id, traitsOf(index), events, now);
+    await updateIndex(tx, match.id, storedTraits(index, tables.idsByOid), events, now);
     if (isMoved(match, index)) await carryFaultsOver(tx, match.id, match.fileNode, index.fileNode);
     if (changes.some(({ kind }) => kind === "rebuilt") || match.fillFactorPercent !== index.fillFactorPercent)
       await forgetFile(tx, match.id);
@@ -139,7 +133,7 @@ export async function recordListing(
     await recordBreak(services, tx, database, { indexIds: brokenIds, tableIds: tables.replacedIds }, now);
 
   const newcomers = listed.filter((index) => !matches.has(index));
-  const ids = await insertIndexes(tx, databaseId, newcomers.map(traitsOf), now);
+  const ids = await insertIndexes(tx, databaseId, newcomers, tables.idsByOid, now);
   for (const [{ oid }, { id }] of matches) ids.set(oid, id);
   await noteFirstRowCounts(tx, listed, ids);
 
@@ -181,7 +175,7 @@ export async function recogniseListing(
   listed: CatalogIndex[],
   { sameFile }: { sameFile: boolean },
 ): Promise<Map<number, number>> {
-  const present = (await knownIndexes(tx, databaseId)).filter(({ isDropped }) => !isDropped);
+  const present = (await knownIndexes(tx, databaseId, listed)).filter(({ isDropped }) => !isDropped);
   const matches = [...matchRelations(present, listed)].filter(
     ([index, match]) => !sameFile || index.fileNode === match.fileNode,
   );
@@ -189,15 +183,13 @@ export async function recogniseListing(
 }
 
 /** Stores the structures that have changed. An undo is made from the definition, so an outdated one is forgotten. */
-export async function recordStructures(tx: Queries, matches: Map<CatalogIndex, KnownIndex>): Promise<void> {
-  const changes = [...matches].flatMap(([index, known]) => {
-    const structure = JSON.stringify(index.structure);
-    if (structure === known.structure) return [];
-    const before: IndexStructure = JSON.parse(known.structure);
+async function recordStructures(tx: Queries, matches: Map<CatalogIndex, KnownIndex>): Promise<void> {
+  const changes = [...matches].flatMap(([index, { id, structure: before }]) => {
+    if (before === index.structure) return [];
     const isRedefined = isComplete(before) && entriesSignature(before) !== entriesSignature(index.structure);
-    return { id: known.id, structure, isRedefined };
+    return { id, structure: JSON.stringify(index.structure), isRedefined };
   });
-  if (changes.length > 0) await saveStructures(tx, changes);
+  await saveStructures(tx, changes);
 }
 
 function firstKey({ tableOid, keys }: IndexStructure): string {
@@ -212,7 +204,7 @@ export async function restartSuccessors(
   at: Date,
 ): Promise<void> {
   const vacated = new Set(
-    dropped.filter(({ isValid }) => isValid).map(({ structure }) => firstKey(JSON.parse(structure))),
+    dropped.filter(({ isValid }) => isValid).map(({ structure }) => firstKey(structure)),
   );
   if (vacated.size === 0) return;
   for (const [{ structure }, { id }] of matches)

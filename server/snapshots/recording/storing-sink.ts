@@ -1,6 +1,7 @@
 import { ownScanLedger } from "../../catalog/store/own-scans.ts";
 import { saveTableSpaces } from "../../catalog/store/table-states.ts";
 import { Problem } from "../../platform/model/problem.ts";
+import { inPages } from "../../platform/store/bulk.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type { RunTask } from "../../runs/execute-run.ts";
 import type { Skip } from "../../runs/model.ts";
@@ -11,6 +12,7 @@ import type { SnapshotSink } from "../snapshot.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { noteFullScan, saveProgress } from "../store/prior-states.ts";
 import type { VisitSink } from "../visit.ts";
+import { limitGarbage } from "./garbage.ts";
 import { SurveyRecorder } from "./survey-recorder.ts";
 
 export function nameOf(candidate: AnyCandidate): string {
@@ -30,6 +32,7 @@ export interface StoringSink extends SnapshotSink, VisitSink {
 
 /** Stores what a workflow reports, each batch in a transaction that checks the claim. */
 export function storingSink({ services, claim, target }: RunTask): StoringSink {
+  limitGarbage();
   const { db } = services.store;
   const recorder = new SurveyRecorder(services, claim, target);
   const idOf = (candidate: Candidate): number => recorder.entryOf(candidate).indexId;
@@ -72,12 +75,13 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
           results.map(({ candidate, skip }) => visit(candidate, skip)),
           cost,
         );
-        await saveAttempts(
-          tx,
-          results.map((result) =>
-            Object.assign({ runId: claim.id, at }, result, recorder.entryOf(result.candidate)),
-          ),
-        );
+        for (const page of inPages(results))
+          await saveAttempts(
+            tx,
+            page.map((result) =>
+              Object.assign({ runId: claim.id, at }, result, recorder.entryOf(result.candidate)),
+            ),
+          );
       }),
 
     startingTable: (candidate) => setCurrent(db, claim, nameOf(candidate), null),
@@ -89,12 +93,9 @@ export function storingSink({ services, claim, target }: RunTask): StoringSink {
         await countTableVisits(tx, claim, visits, cost);
         await saveTableSpaces(
           tx,
-          results.map(({ candidate, space, skip }) => ({
-            ...recorder.tableEntryOf(candidate),
-            at,
-            space,
-            skip,
-          })),
+          results.map(({ candidate, space, skip }) =>
+            Object.assign({ at, space, skip }, recorder.tableEntryOf(candidate)),
+          ),
         );
       }),
 

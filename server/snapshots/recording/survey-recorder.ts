@@ -14,7 +14,7 @@ import {
 } from "../../catalog/store/databases.ts";
 import { readCatalogChoice } from "../../catalog/store/system-catalogs.ts";
 import { saveTableCounts } from "../../catalog/store/table-counts.ts";
-import { readTableStates, type TableAttempt } from "../../catalog/store/table-states.ts";
+import type { TableAttempt } from "../../catalog/store/table-states.ts";
 import { markCountersStale, saveUsage } from "../../catalog/store/usage.ts";
 import { electWatchers, holdDatabase, watchedElsewhere } from "../../catalog/store/watchers.ts";
 import { belongs, findWriter, type Member } from "../../clusters/membership.ts";
@@ -31,10 +31,10 @@ import type { Queries, Store } from "../../platform/store/store.ts";
 import { RUN_KIND_TRAITS } from "../../runs/model.ts";
 import { type Claim, confirmClaim, updateHeld } from "../../runs/store/claims.ts";
 import { noteSkips, resumeTally } from "../../runs/store/tally.ts";
-import { type Candidate, NO_PRIOR_STATE, type TableCandidate } from "../model.ts";
+import { type Candidate, NO_PRIOR_STATE, type PriorState, type TableCandidate } from "../model.ts";
 import { type Activity, changedShareOf, changeMark, isUnchanged, tableChangeMark } from "../priority.ts";
 import { type Entry, saveDefinitions } from "../store/attempts.ts";
-import { readStoredStates, type StoredState } from "../store/prior-states.ts";
+import { readStoredStates, readStoredTableStates, type StoredState } from "../store/prior-states.ts";
 import type { SurveySink } from "../survey.ts";
 import { checkContinuity } from "./continuity.ts";
 import { failedOver } from "./events.ts";
@@ -47,6 +47,15 @@ type TableEntry = Pick<TableAttempt, "tableId" | "changeMark">;
 
 /** When the primary's counters were read. */
 type Observation = Pick<StoredState, "countersResetAtMs" | "observedAtMs">;
+
+const PRIOR_FIELDS = Object.keys(NO_PRIOR_STATE) as (keyof PriorState)[];
+
+/** It takes no other field: adding one to a copied object costs ten times as much as the copy. */
+function priorOf(stored: Partial<PriorState> = {}): PriorState {
+  const prior: Record<keyof PriorState, unknown> = { ...NO_PRIOR_STATE };
+  for (const name of PRIOR_FIELDS) prior[name] = stored[name] ?? prior[name];
+  return prior as PriorState;
+}
 
 /** Stores a run's survey of its server, and knows each candidate's place in the store. */
 export class SurveyRecorder implements SurveySink {
@@ -226,7 +235,11 @@ export class SurveyRecorder implements SurveySink {
       return [found, found && (await readStoredStates(tx, databaseId, otherWriterId))] as const;
     });
     if (!ids || !states) return [];
-    const observation = [...states.values()].find(({ observedAtMs }) => observedAtMs !== null);
+    const observed = [...states.values()].find(({ observedAtMs }) => observedAtMs !== null);
+    const observation = observed && {
+      countersResetAtMs: observed.countersResetAtMs,
+      observedAtMs: observed.observedAtMs,
+    };
     this.#measured = { listing, observation };
     const readableOids = new Set(listing.tables.flatMap(({ oid, mayRead }) => (mayRead ? oid : [])));
 
@@ -259,23 +272,17 @@ export class SurveyRecorder implements SurveySink {
     if (this.#measured?.listing !== listing || kind !== "snapshot" || indexId !== null) return [];
     const { database } = listing;
     const { observation } = this.#measured;
-    const states = await readTableStates(this.#db, this.#databaseIds.get(database.oid) ?? 0);
-    const byOid = new Map(states.map((state) => [state.oid, state]));
+    const byOid = await readStoredTableStates(this.#db, this.#databaseIds.get(database.oid) ?? 0);
     return listing.tables.flatMap((table) => {
       const stored = byOid.get(table.oid);
       // A standby that lags may have yet to replay a rewrite.
       if (table.isPartitioned || stored?.fileNode !== table.fileNode) return [];
-      const ofPrimary = observation && stored.counters ? { ...observation, ...stored.counters } : undefined;
+      const ofPrimary = observation && Object.assign(stored, observation);
       const activity = this.#activity(listing, table.counters, ofPrimary);
       const mark = activity && tableChangeMark(table, activity, `${listing.source} ${listing.checks.length}`);
-      const past = (atMs: number | null): number | null =>
-        atMs !== null && atMs <= Date.now() + 60_000 ? atMs : null;
-      const prior = {
-        ...{ ...NO_PRIOR_STATE, triedAtMs: past(stored.triedAtMs), measuredAtMs: past(stored.measuredAtMs) },
-        changedShare: changedShareOf(table, stored.changeMark, activity),
-        sizeBytes: stored.space?.sizeBytes ?? null,
-      };
-      prior.isUnchanged = this.#isUnchanged({ ...prior, changeMark: stored.changeMark }, mark, activity);
+      const prior = priorOf(stored);
+      prior.changedShare = changedShareOf(table, stored.changeMark, activity);
+      prior.isUnchanged = this.#isUnchanged(stored, mark, activity);
       const candidate = { database, table, prior };
       this.#tableEntries.set(candidate, { tableId: stored.id, changeMark: mark });
       return candidate;
@@ -302,7 +309,8 @@ export class SurveyRecorder implements SurveySink {
   ): Activity | null {
     const writer = this.#writer;
     const own = counters && {
-      ...counters,
+      tableWrites: counters.tableWrites,
+      tableMaintenance: counters.tableMaintenance,
       countersResetAtMs: listing.countersResetAt && Date.parse(listing.countersResetAt),
       observedAtMs: Date.now(),
     };
@@ -329,7 +337,7 @@ export class SurveyRecorder implements SurveySink {
     if (mayRead && !isScanned(listing.source))
       method.push(index.counters?.scanCount ? "scanned" : "unscanned");
     const mark = activity && changeMark(index, activity, method.join(" "));
-    const prior = Object.assign({ ...NO_PRIOR_STATE }, stored);
+    const prior = priorOf(stored);
     if (stored) {
       const { writesWhenMeasured } = stored;
       if (activity && writesWhenMeasured !== null && activity.tableWrites >= writesWhenMeasured)

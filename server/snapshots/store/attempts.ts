@@ -55,26 +55,31 @@ function methodCode(figures: Parameters<typeof methodOf>[0]): number {
 }
 
 /** What `measurements` holds in place of the figures of the same name, or beside them. */
-function historyFields(figures: Figures, caveatId: number | undefined): string {
-  const fields: Record<string, number | null | undefined> = {
+function historyFields(
+  { runId, indexId }: Attempt,
+  figures: Figures,
+  measuredAt: string,
+  caveatId: number | undefined,
+): object {
+  const fields: Record<string, unknown> = {
+    run_id: runId,
+    index_id: indexId,
+    measured_at: measuredAt,
     method: methodCode(figures),
     caveat_id: caveatId,
   };
   for (const { figure, max } of NARROW_FIGURES)
     if ((figures[figure] ?? 0) > max) fields[columnOf(figure)] = null;
-  return JSON.stringify(fields);
+  return fields;
 }
 
 /** An estimate that stands in for a postponed scan is no attempt, and must not let the next run defer the index. */
 function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | undefined): string {
-  const { runId, indexId, at, skip, isStandIn, changeMark, tableWrites, bytesPerRow, bestState } = attempt;
+  const { at, skip, isStandIn, changeMark, tableWrites, bytesPerRow, bestState } = attempt;
   const isPostponed = skip?.kind === "postponed";
   const state = {
-    runId,
-    indexId,
     tableWrites,
-    measuredAt: at.toISOString(),
-    attemptedAt: isPostponed ? null : at.toISOString(),
+    isPostponed,
     skipKind: isPostponed ? null : (skip?.kind ?? null),
     skipReason: isPostponed ? null : (skip?.reason ?? null),
     // No counter shows that ranges have been summarized.
@@ -82,8 +87,9 @@ function measuredRow(attempt: Attempt, figures: Figures, caveatId: number | unde
     reclaimableBytes: reclaimableBytes(figures),
     bestBytesPerRow: bytesPerRow,
     bestState,
+    history: historyFields(attempt, figures, at.toISOString(), caveatId),
   };
-  return `[${snakeCasedJson(figures)},${snakeCasedJson(state)},${historyFields(figures, caveatId)}]`;
+  return `{"figures":${snakeCasedJson(figures)},${snakeCasedJson(state).slice(1)}`;
 }
 
 async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
@@ -97,19 +103,19 @@ async function saveMeasured(tx: Queries, attempts: Attempt[]): Promise<void> {
   if (rows.length === 0) return;
   await tx.$executeRaw`
     WITH given AS (
-      SELECT parts -> 0 AS all_figures, (parts -> 0) || (parts -> 1) AS fields, parts -> 2 AS history_fields
-      FROM jsonb_array_elements(${`[${rows.join()}]`}::jsonb) AS parts
+      SELECT given.*, jsonb_populate_record(jsonb_populate_record(NULL::measurements, figures), history) AS point
+      FROM jsonb_to_recordset(${`[${rows.join()}]`}::jsonb) AS given (figures jsonb, history jsonb, is_postponed boolean, skip_kind text,
+        skip_reason text, change_mark text, table_writes bigint, reclaimable_bytes bigint, best_bytes_per_row float8, best_state jsonb)
     ),
-    history AS (
-      INSERT INTO measurements SELECT m.* FROM given, jsonb_populate_record(NULL::measurements, fields || history_fields) AS m
-    )
+    history AS (INSERT INTO measurements SELECT (point).* FROM given)
     INSERT INTO index_states AS old (index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
       leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
       best_state, figures, recent_density_percents)
-    SELECT index_id, attempted_at, skip_kind, skip_reason, measured_at, source, size_bytes, reclaimable_bytes,
-      leaf_pages, leaf_density_percent, leaf_fragmentation_percent, scan_ms, change_mark, table_writes, best_bytes_per_row,
-      best_state, all_figures, array_remove(ARRAY[leaf_density_percent], NULL)
-    FROM given, jsonb_populate_record(NULL::index_states, fields)
+    SELECT (point).index_id, CASE WHEN NOT is_postponed THEN (point).measured_at END, skip_kind, skip_reason, (point).measured_at,
+      (point).source, (point).size_bytes, reclaimable_bytes, (figures ->> 'leaf_pages')::bigint, density,
+      (figures ->> 'leaf_fragmentation_percent')::float8, (figures ->> 'scan_ms')::float8, change_mark, table_writes, best_bytes_per_row,
+      best_state, figures, array_remove(ARRAY[density], NULL)
+    FROM given, LATERAL (SELECT (figures ->> 'leaf_density_percent')::float8 AS density) AS exact
     ON CONFLICT (index_id) DO UPDATE SET attempted_at = coalesce(excluded.attempted_at, old.attempted_at),
       skip_kind = excluded.skip_kind, skip_reason = excluded.skip_reason,
       measured_at = excluded.measured_at, source = excluded.source, size_bytes = excluded.size_bytes,

@@ -1,3 +1,4 @@
+import { PAGE_IDS, readInPages } from "../../platform/store/bulk.ts";
 import { LATEST_TIME, toJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -27,8 +28,10 @@ export async function readStoredStates(
   databaseId: number,
   writerId: number | null,
 ): Promise<Map<number, StoredState>> {
-  const [{ json }] = await db.$queryRaw<[{ json: string | null }]>`
-    SELECT json_agg(remembered)::text AS json FROM (
+  const rows = await readInPages<StoredState>(
+    db,
+    Prisma.sql`indexes WHERE database_id = ${databaseId} AND dropped_at IS NULL`,
+    Prisma.sql`
       SELECT i.id, ${pastMs("s.attempted_at")} AS "triedAtMs", ${pastMs("s.measured_at")} AS "measuredAtMs",
         s.source, s.figures -> 'is_density_implied' AS "isDensityImplied", s.size_bytes AS "sizeBytes", s.change_mark AS "changeMark", s.table_writes AS "writesWhenMeasured",
         s.best_bytes_per_row AS "bestBytesPerRow", s.best_state AS "bestState",
@@ -39,9 +42,36 @@ export async function readStoredStates(
       LEFT JOIN index_states s ON s.index_id = i.id
       LEFT JOIN index_usage u ON u.index_id = i.id AND u.server_id = ${writerId}::int
       LEFT JOIN unfinished_scans f ON f.index_id = i.id AND f.saved_at BETWEEN ${new Date(Date.now() - RESUMABLE_MS)} AND ${LATEST_TIME}
-      WHERE i.database_id = ${databaseId} AND i.dropped_at IS NULL AND (s.index_id IS NOT NULL OR u.index_id IS NOT NULL OR f.index_id IS NOT NULL)
-    ) AS remembered`;
-  return new Map((JSON.parse(json ?? "[]") as StoredState[]).map((row) => [row.id, row]));
+      WHERE i.id = ANY (${PAGE_IDS}) AND (s.index_id IS NOT NULL OR u.index_id IS NOT NULL OR f.index_id IS NOT NULL)`,
+  );
+  return new Map(rows.map((row) => [row.id, row]));
+}
+
+/** The same of a table. Its counters are the writer's. */
+export interface StoredTableState
+  extends Pick<
+    StoredState,
+    "id" | "triedAtMs" | "measuredAtMs" | "sizeBytes" | "changeMark" | "tableWrites" | "tableMaintenance"
+  > {
+  oid: number;
+  fileNode: number;
+}
+
+/** By OID. */
+export async function readStoredTableStates(
+  db: Queries,
+  databaseId: number,
+): Promise<Map<number, StoredTableState>> {
+  const rows = await readInPages<StoredTableState>(
+    db,
+    Prisma.sql`tables WHERE database_id = ${databaseId} AND dropped_at IS NULL`,
+    Prisma.sql`
+      SELECT table_id AS id, traits -> 'oid' AS oid, traits -> 'fileNode' AS "fileNode", ${pastMs("attempted_at")} AS "triedAtMs",
+        ${pastMs("measured_at")} AS "measuredAtMs", size_bytes AS "sizeBytes", change_mark AS "changeMark",
+        counters -> 'tableWrites' AS "tableWrites", counters -> 'tableMaintenance' AS "tableMaintenance"
+      FROM table_states WHERE table_id = ANY (${PAGE_IDS}) AND traits IS NOT NULL`,
+  );
+  return new Map(rows.map((row) => [row.oid, row]));
 }
 
 /** Noted beforehand, so that a scan that fails, or whose worker dies, is not begun again and again. */
