@@ -1,7 +1,7 @@
 import { serverChanged, serverRemoved } from "../fleet/server-writes.ts";
 import { dashboardStarted, type Feature, keeperOf } from "../platform/feature.ts";
 import { forAdmin, forViewer } from "../platform/http/endpoint.ts";
-import { runStarting } from "../runs/execute-run.ts";
+import { runStarting } from "../runs/worker.ts";
 import { DemoKeeper } from "./keeper.ts";
 
 export const demo = {

@@ -37,7 +37,8 @@ async function runUntilInterrupted(
   publishBackend(backend);
   await dashboardStarted.emit(services, linkableUrl(web.url), interrupt);
   await web.serveDashboard(backend);
-  const background = startJobs(services);
+  const { THREAD_ENTRY } = await import("./run-thread.ts");
+  const background = startJobs({ ...services, threadEntry: THREAD_ENTRY });
   try {
     if (isInTheClear(settings))
       services.log.warn(
@@ -52,7 +53,7 @@ async function runUntilInterrupted(
   }
 }
 
-/** The dashboard, the scheduler and a worker, in one process. */
+/** The dashboard, the scheduler and a worker, in one process. Runs have a thread of their own. */
 export async function serve(onReady?: OnReady): Promise<void> {
   const storeSettings = readStoreSettings(process.env);
   const settings = readAccessSettings(process.env);

@@ -45,6 +45,8 @@ export interface Services {
   log: Logger;
   passwordCommand: PasswordCommand | null;
   sending: SendingSettings;
+  /** The module that a second thread starts from, in a process whose main thread must stay free for requests. */
+  threadEntry?: URL;
 }
 
 export function keeperOf<Keeper>({ keepers }: Services, kind: new (services: Services) => Keeper): Keeper {

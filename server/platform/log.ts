@@ -1,11 +1,11 @@
 import { createRequire } from "node:module";
-import type { Logger } from "pino";
+import type { DestinationStream, Logger } from "pino";
 import { Problem } from "./model/problem.ts";
 
 const LEVELS = ["debug", "info", "warn", "error", "silent"];
 
 /** One JSON object a line, on standard error. */
-export function createLog(env: Record<string, string | undefined>): Logger {
+export function createLog(env: Record<string, string | undefined>, destination: DestinationStream = process.stderr): Logger {
   const level = env.LEAFWATCH_LOG_LEVEL?.trim().toLowerCase() || "info";
   if (!LEVELS.includes(level)) {
     throw new Problem("invalid", `LEAFWATCH_LOG_LEVEL is "${level}".`, {
@@ -20,6 +20,6 @@ export function createLog(env: Record<string, string | undefined>): Logger {
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
     },
-    process.stderr,
+    destination,
   );
 }

@@ -4,7 +4,7 @@ import type { ScheduledServer } from "../clusters/store/schedules.ts";
 import { loadTarget, type Target } from "../clusters/store/servers.ts";
 import type { ConnectionSource } from "../platform/connections/link.ts";
 import { connectionSource } from "../platform/connections/password-command.ts";
-import { defineEvent, type Feature, type Services } from "../platform/feature.ts";
+import type { Feature, Services } from "../platform/feature.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { keepLease, LeaseLost } from "../platform/queue/store/lease.ts";
 import { isOutage, storeProblem } from "../platform/store/failures.ts";
@@ -64,14 +64,10 @@ function budgetFor({ trigger, exact }: Claim, budget: Budget): Budget {
   return { ...budget, allowedHours: null, ...(exact && { maxPagesPerRun: null, timeLimitSeconds: null }) };
 }
 
-/** The run connects once the listeners have returned. */
-export const runStarting = defineEvent<[serverId: number]>();
-
 async function runWorkflow(services: Services, claim: Claim, signal: AbortSignal): Promise<void> {
   const { features, store, vault, passwordCommand } = services;
   const handler = handlerOf(features, claim);
   if (!handler) throw new Error(`This release knows no run of the kind "${claim.kind}".`);
-  await runStarting.emit(services, claim.serverId);
   const target = await loadTarget(store.db, vault, claim.serverId);
   await ensurePartitions(store.db, new Date());
   const source = connectionSource(target.connection, passwordCommand);

@@ -1,18 +1,19 @@
 import { EventEmitter, setMaxListeners } from "node:events";
 import type { Runner, WorkerEvents } from "graphile-worker";
-import type { Services, Stoppable } from "../platform/feature.ts";
+import { defineEvent, type Services, type Stoppable } from "../platform/feature.ts";
 import { repeat } from "../platform/queue/repeat.ts";
 import { startSessionWatch } from "../platform/queue/session-watch.ts";
 import { QUEUE_SCHEMA } from "../platform/store/version.ts";
-import { executeRun } from "./execute-run.ts";
 import {
   failAbandonedRuns,
+  flaggedServerId,
   RUN_TASK,
   type RunPayload,
   releaseDeadWorkers,
   renewWorkerLease,
   serverFlag,
 } from "./store/queue.ts";
+import { type RunExecutor, runExecutor } from "./thread.ts";
 
 /** How many servers one process works on at once. Runs mostly wait, and a hanging server must not make others queue. */
 const CONCURRENCY = 64;
@@ -22,13 +23,16 @@ const HEARTBEAT_MS = 2000;
 const ABANDONED =
   "Leafwatch was interrupted each time that it tried this run. Read its log, and check its store.";
 
+/** In the main thread. The run starts once the listeners have returned. */
+export const runStarting = defineEvent<[serverId: number]>();
+
 interface Pool {
   id: string;
   runner: Runner;
   ended: boolean;
 }
 
-async function startPool(services: Services, leftAloneIds: number[], shutdown: AbortSignal): Promise<Pool> {
+async function startPool(services: Services, leftAloneIds: number[], executor: RunExecutor): Promise<Pool> {
   const { Logger, run } = await import("graphile-worker");
   const events = new EventEmitter() as WorkerEvents;
   let id = "";
@@ -51,7 +55,10 @@ async function startPool(services: Services, leftAloneIds: number[], shutdown: A
       else services.log.debug({ detail: text }, "The job queue reported.");
     }),
     taskList: {
-      [RUN_TASK]: (payload, { job }) => executeRun(services, (payload as RunPayload).runId, job.id, shutdown),
+      async [RUN_TASK](payload, { job }) {
+        await runStarting.emit(services, flaggedServerId(job.flags));
+        await executor.execute((payload as RunPayload).runId, job.id);
+      },
     },
   });
   const pool: Pool = { id, runner, ended: false };
@@ -68,11 +75,12 @@ export function startWorker(services: Services, leftAloneServerIds: number[] = [
   const { store, log } = services;
   const shutdown = new AbortController();
   setMaxListeners(2 * CONCURRENCY, shutdown.signal);
+  const executor = runExecutor(services, shutdown.signal);
   const sessionWatch = startSessionWatch(services);
   let pool: Pool | null = null;
   const heartbeat = repeat("The worker", HEARTBEAT_MS, log, async () => {
     // graphile-worker gives up when the store stays away. The old pool's jobs go the way of any dead worker's.
-    if (!pool || pool.ended) pool = await startPool(services, leftAloneServerIds, shutdown.signal);
+    if (!pool || pool.ended) pool = await startPool(services, leftAloneServerIds, executor);
     await renewWorkerLease(store.db, pool.id);
     await releaseDeadWorkers(store.db);
     await failAbandonedRuns(store.db, ABANDONED);
@@ -83,7 +91,7 @@ export function startWorker(services: Services, leftAloneServerIds: number[] = [
       // Stop taking jobs first, or this pool would pick up the very runs that it hands back.
       const stopped = pool && !pool.ended ? pool.runner.stop() : undefined;
       shutdown.abort();
-      await Promise.resolve(stopped).finally(sessionWatch.stop);
+      await Promise.resolve(stopped).finally(executor.close).finally(sessionWatch.stop);
     },
   };
 }

@@ -36,9 +36,13 @@ function environmentFor({ host, port, user, database }: Connection): NodeJS.Proc
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const running = new Set<() => void>();
 
+export function killPasswordCommands(): void {
+  for (const kill of running) kill();
+}
+
 /** A command's own process group hears no Ctrl-C. A signal that nobody else listens for must still end us. */
 function killRunning(signalOrStatus: string | number): void {
-  for (const kill of running) kill();
+  killPasswordCommands();
   if (typeof signalOrStatus === "string" && process.listenerCount(signalOrStatus) === 1)
     process.off(signalOrStatus, killRunning).kill(process.pid, signalOrStatus);
 }

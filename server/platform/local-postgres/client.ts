@@ -16,7 +16,7 @@ export function superuserConnection(files: ClusterFiles, tcpPort: number | null)
 }
 
 /** For a private cluster. node-postgres fills what is absent or empty from PG* variables, so nothing is. */
-export function clientConfig(connection: Connection): pg.ClientConfig {
+export function clientConfig(connection: Connection): pg.ClientConfig & { password(): string } {
   const { host, port, database, user, password } = connection;
   return {
     ...{ host, port, database, user, password: (): string => password ?? "" },

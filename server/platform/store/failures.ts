@@ -28,7 +28,7 @@ const KINDS: [code: RegExp, cause: string, fix: string][] = [
   [
     /^53300$/,
     "The store has no connection left",
-    `Raise its max_connections, or end idle sessions: each Leafwatch process takes up to 12. ${GOES_ON}`,
+    `Raise its max_connections, or end idle sessions: a Leafwatch dashboard takes up to 24, and any other process 12. ${GOES_ON}`,
   ],
   [/^53/, "The store has run out of resources", `Read its server's log, and give it more. ${GOES_ON}`],
   [

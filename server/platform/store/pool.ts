@@ -5,7 +5,7 @@ import { errorCode, Problem } from "../model/problem.ts";
 import { markAsStores } from "./failures.ts";
 import { type SqlClient, STORE_SCHEMA } from "./version.ts";
 
-/** The start of `application_name`. Each pool adds a random tag. */
+/** The start of `application_name`. Each process adds a random tag. */
 export const STORE_APPLICATION = "leafwatch store";
 export const WAIT_MS = 20_000;
 /** The store ends a transaction whose client has been silent for this long. */
@@ -17,6 +17,7 @@ const FULL_BELOW_BYTES = 17 * 1024 * 1024;
 /** A private cluster, with the folder that holds its files. */
 export interface PrivateLocation extends pg.ClientConfig {
   folder?: string;
+  password(): string;
 }
 export type StoreLocation = string | PrivateLocation;
 
@@ -53,7 +54,7 @@ function intercept(
 class StoreClient extends pg.Client {
   readonly #folder: string | undefined;
 
-  constructor(config?: PrivateLocation) {
+  constructor(config?: Partial<PrivateLocation>) {
     super(config);
     this.#folder = config?.folder;
     // The pool replaces a broken connection by itself, and a query that was using it fails where it ran.
@@ -82,8 +83,27 @@ function poolConfig(location: StoreLocation): pg.PoolConfig {
   return { connectionString: `${location}${location.includes("?") ? "&" : "?"}uselibpqcompat=true` };
 }
 
-export function createPool(location: StoreLocation): pg.Pool {
-  const name = `${STORE_APPLICATION} ${randomBytes(4).toString("hex")}`;
+export function newPoolName(): string {
+  return `${STORE_APPLICATION} ${randomBytes(4).toString("hex")}`;
+}
+
+/** What another thread needs for a pool of its own. It takes the same name, so that the store sees one process. */
+export interface PoolCopy {
+  name: string;
+  location: string | (Omit<PrivateLocation, "password"> & { password: string });
+}
+
+/** A function cannot pass between threads. */
+export function copyPool(location: StoreLocation, name: string): PoolCopy {
+  if (typeof location === "string") return { name, location };
+  return { name, location: { ...location, password: location.password() } };
+}
+
+export function readPoolCopy({ location }: PoolCopy): StoreLocation {
+  return typeof location === "string" ? location : { ...location, password: () => location.password };
+}
+
+export function createPool(location: StoreLocation, name = newPoolName()): pg.Pool {
   const pool = new pg.Pool({
     ...poolConfig(location),
     Client: StoreClient,

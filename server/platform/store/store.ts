@@ -3,7 +3,7 @@ import type pg from "pg";
 import { describeError, errorCode, isProblem, Problem } from "../model/problem.ts";
 import { storeProblem } from "./failures.ts";
 import type { Prisma, PrismaClient } from "./generated/client.ts";
-import { createPool, type StoreLocation, WAIT_MS } from "./pool.ts";
+import { copyPool, createPool, newPoolName, type PoolCopy, type StoreLocation, WAIT_MS } from "./pool.ts";
 import { STORE_SCHEMA } from "./version.ts";
 
 const DEADLOCK_TRIES = 5;
@@ -15,6 +15,7 @@ export interface Store {
   db: PrismaClient;
   /** The same connections, for the queue. */
   pool: pg.Pool;
+  copyPool(): PoolCopy;
   close(): Promise<void>;
 }
 
@@ -30,19 +31,19 @@ export async function despiteDeadlocks({ db }: Store, work: (tx: Queries) => Pro
 }
 
 /** Changes nothing in the store, and connects only at the first query. */
-export async function connectStore(location: StoreLocation): Promise<Store> {
+export async function connectStore(location: StoreLocation, name = newPoolName()): Promise<Store> {
   // Prisma compiles queries in WebAssembly. By default V8 optimises that at once, which takes a second of CPU
   // and holds up the process's exit. With this budget it waits until a function is in heavy use.
   setFlagsFromString("--wasm-tiering-budget=1000000000");
   const { PrismaPg } = await import("@prisma/adapter-pg");
   const { PrismaClient } = await import("./generated/client.ts");
-  const pool = createPool(location);
+  const pool = createPool(location, name);
   const db = new PrismaClient({
     adapter: new PrismaPg(pool, { schema: STORE_SCHEMA }),
     errorFormat: "minimal",
     transactionOptions: { maxWait: WAIT_MS, timeout: 10 * 60_000 },
   });
-  return { db, pool, close: () => db.$disconnect().then(() => pool.end()) };
+  return { db, pool, copyPool: () => copyPool(location, name), close: () => db.$disconnect().then(() => pool.end()) };
 }
 
 /** Why the first use of a store failed. */

@@ -17,6 +17,10 @@ export function serverFlag(serverId: number): string {
   return `server:${serverId}`;
 }
 
+export function flaggedServerId(flags: object | null): number {
+  return Number(Object.keys(flags ?? {})[0]?.split(":")[1]);
+}
+
 /** One queue per server: it never has two of our scans at once. One that was last unreachable goes behind the rest. */
 export async function enqueueRun(tx: Queries, run: { id: number; serverId: number }): Promise<void> {
   const payload: RunPayload = { runId: run.id };

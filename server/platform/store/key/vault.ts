@@ -12,6 +12,8 @@ export interface Vault {
   readonly keyId: string;
   /** Signs session cookies. It changes with the key. */
   readonly sessionSecret: string;
+  /** Only for making the same vault in another thread. */
+  revealKey(): string;
 }
 
 function derive(secretKey: string, purpose: string, bytes: number): Buffer {
@@ -58,6 +60,7 @@ export function createVault(secretKey: string): Vault {
   return {
     keyId,
     sessionSecret: derive(secretKey, "sessions", 32).toString("base64url"),
+    revealKey: () => secretKey,
     encrypt: (secret) => seal(secretKey, secret),
     decrypt(stored) {
       if (keyIdIn(stored) === keyId) return unseal(secretKey, stored);
