@@ -4,6 +4,8 @@ export interface BenchOptions {
   parentDir?: string;
   /** The size of the index, for the benchmarks that can vary it. */
   indexGb?: number;
+  /** Another checkout, whose command `load` then measures. */
+  checkout?: string;
   onProgress: (line: string) => void;
 }
 

@@ -9,6 +9,7 @@ import { btreeSpeed } from "./btree-speed.ts";
 import { forecast } from "./forecast.ts";
 import { integrity } from "./integrity.ts";
 import { rangePrefetching, selfCheck } from "./lab.ts";
+import { load } from "./load.ts";
 import { manyIndexes } from "./many-indexes.ts";
 import { neighbour } from "./neighbour.ts";
 import { prefetch } from "./prefetch.ts";
@@ -33,6 +34,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   pgbench: neighbour,
   forecast,
   store: largeStore,
+  load,
 };
 
 /** A whole number of turns through the orders of three contenders, and of four. */
@@ -56,7 +58,7 @@ function parseFolder(path: string): string {
 
 async function run(
   names: string[],
-  { dir, ...options }: { rounds: number; indexGb?: number; dir?: string },
+  { dir, ...options }: { rounds: number; indexGb?: number; dir?: string; checkout?: string },
 ): Promise<void> {
   for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
     if (names.length > 0 && !names.includes(name)) continue;
@@ -72,6 +74,7 @@ await new Command("npm run bench --")
   .option("--rounds <count>", "runs of each contender in each cache state", parseRounds, DEFAULT_ROUNDS)
   .option("--index-gb <size>", "the size of the index in rows (default: 10) and integrity (1.3)", parseSize)
   .option("--dir <folder>", "a folder on the disk to measure (default: the temporary folder)", parseFolder)
+  .option("--checkout <folder>", "another checkout to measure in load", parseFolder)
   .action(run)
   .addCommand(loadCommand)
   .addCommand(bestSetCommand)

@@ -23,7 +23,7 @@ async function load(name: WorkloadName, url: string, { run }: { run: boolean }):
   }
 }
 
-export const loadCommand: Command = new Command("load")
+export const loadCommand: Command = new Command("load-workload")
   .description("Loads one of the advisor's workloads into an empty database, and runs it once.")
   .addArgument(workloadArgument())
   .argument("<url>", "a superuser's, on a server that preloads pg_stat_statements")

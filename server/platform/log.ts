@@ -5,7 +5,10 @@ import { Problem } from "./model/problem.ts";
 const LEVELS = ["debug", "info", "warn", "error", "silent"];
 
 /** One JSON object a line, on standard error. */
-export function createLog(env: Record<string, string | undefined>, destination: DestinationStream = process.stderr): Logger {
+export function createLog(
+  env: Record<string, string | undefined>,
+  destination: DestinationStream = process.stderr,
+): Logger {
   const level = env.LEAFWATCH_LOG_LEVEL?.trim().toLowerCase() || "info";
   if (!LEVELS.includes(level)) {
     throw new Problem("invalid", `LEAFWATCH_LOG_LEVEL is "${level}".`, {

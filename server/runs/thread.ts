@@ -1,4 +1,5 @@
 import { setMaxListeners } from "node:events";
+import { setFlagsFromString } from "node:v8";
 import { type MessagePort, Worker } from "node:worker_threads";
 import { killPasswordCommands } from "../platform/connections/password-command.ts";
 import type { Features, Services } from "../platform/feature.ts";
@@ -13,8 +14,9 @@ import { executeRun } from "./execute-run.ts";
 // `serve` executes runs in a second thread, so that storing and judging a large snapshot holds up no request.
 // The main thread keeps the queue and the worker's lease. A run whose thread dies is a failed job, and is tried again.
 
-/** V8 would take 48 MB, and a snapshot is no faster for it. */
-const YOUNG_HEAP_MB = 12;
+/** V8 would take 48 MB for new objects, and let the rest grow to four times what is live before it collects. */
+const YOUNG_HEAP_MB = 24;
+const HEAP_GROWTH_PERCENT = 30;
 
 /** The secrets in it go from memory to memory, and not through the environment. */
 export interface ThreadSettings extends Pick<Services, "dataDir" | "passwordCommand" | "sending"> {
@@ -35,6 +37,7 @@ export interface RunExecutor {
 function startThread(services: Services, entry: URL, shutdown: AbortSignal, onExit: () => void): RunExecutor {
   const { dataDir, passwordCommand, sending, store, vault, log } = services;
   const secrets = { pool: store.copyPool(), secretKey: vault.revealKey() };
+  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
   const thread = new Worker(entry, {
     workerData: { dataDir, passwordCommand, sending, ...secrets } satisfies ThreadSettings,
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },

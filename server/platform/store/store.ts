@@ -43,7 +43,12 @@ export async function connectStore(location: StoreLocation, name = newPoolName()
     errorFormat: "minimal",
     transactionOptions: { maxWait: WAIT_MS, timeout: 10 * 60_000 },
   });
-  return { db, pool, copyPool: () => copyPool(location, name), close: () => db.$disconnect().then(() => pool.end()) };
+  return {
+    db,
+    pool,
+    copyPool: () => copyPool(location, name),
+    close: () => db.$disconnect().then(() => pool.end()),
+  };
 }
 
 /** Why the first use of a store failed. */
