@@ -22,6 +22,7 @@ const SERVER_COUNT = 300;
 /** The first stores every index as new, and the second compares each with what is stored. */
 const SNAPSHOT_COUNT = 2;
 const IDLE_MS = 3000;
+const AFTER_IMPORT_MS = 30_000;
 const PROBE_PAUSE_MS = 20;
 /** Kubernetes's default. */
 const PROBE_TIMEOUT_MS = 1000;
@@ -108,12 +109,12 @@ async function largeSnapshots(dashboard: Dashboard, { connection }: TestDatabase
   ];
 }
 
-async function untilQueueIsEmpty({ url }: Dashboard): Promise<void> {
-  for (;;) {
-    await sleep(POLL_MS);
-    const metrics = await (await fetch(`${url}/metrics`)).text();
-    if (metrics.match(/^leafwatch_active_runs\S+ 0$/gm)?.length === 2) return;
-  }
+/** The first snapshots begin when the import commits. Probes that pass while none is taken would prove nothing. */
+async function scanForAWhile({ url }: Dashboard): Promise<void> {
+  await sleep(AFTER_IMPORT_MS);
+  const metrics = await (await fetch(`${url}/metrics`)).text();
+  if (!/^leafwatch_runs_total.kind="snapshot",status="succeeded". [1-9]/m.test(metrics))
+    throw new Error("No imported server was scanned.");
 }
 
 async function largeImport(
@@ -129,13 +130,13 @@ async function largeImport(
   await writeFile(file, ["name,host,port,database,user,password", ...lines].join("\n"));
   const work = promisify(execFile)(process.execPath, [dashboard.command, "servers", "import", file], {
     env: dashboard.env,
-  }).then(() => untilQueueIsEmpty(dashboard));
+  }).then(() => scanForAWhile(dashboard));
   return Promise.all(
     ["/readyz", "/healthz"].map(async (path) => {
       const probes = await probeDuring(dashboard.url + path, work);
       const failedCount = probes.filter(({ hasFailed }) => hasFailed).length;
       return [
-        `Failed \`${path}\` probes while ${SERVER_COUNT} servers are imported and first scanned`,
+        `Failed \`${path}\` probes while ${SERVER_COUNT} servers are imported, and for ${AFTER_IMPORT_MS / 1000} s after`,
         `${failedCount} of ${formatCount(probes.length)}, the slowest in ${formatDuration(slowestMs(probes))}`,
         "None",
         verdict(failedCount === 0),

@@ -4,7 +4,7 @@ import { mkdtemp, readdir, rm } from "node:fs/promises";
 import { request } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
 import { runCommand, startCommand } from "../../test/command.ts";
 import { holdScanOf, PATIENTLY, smallDatabase } from "../../test/leafwatch.ts";
 import { startServer } from "../../test/postgres.ts";
@@ -147,7 +147,7 @@ test("Ctrl-C, arriving twice, finishes a request under way, and stops the cluste
       .trim()
       .split("\n")
       .map((line) => JSON.parse(line).msg),
-  ).toContain("Stopping");
+  ).toEqual(expect.arrayContaining(["A run ended.", "Stopping"]));
   expect(stderr).not.toMatch(/error/i);
   expect(await storeIsRunning()).toBe(false);
 });
@@ -191,4 +191,28 @@ test("with LEAFWATCH_DATABASE_URL it starts no cluster, and outlives a restart o
   await server.restart();
   const before = await stored();
   await expect.poll(stored, PATIENTLY).toBeGreaterThan(before + 1);
+});
+
+test("a stop in mid-snapshot hands the run back, and both threads count as one process of the store", {
+  tags: "long",
+}, async () => {
+  const database = await smallDatabase(server);
+  const store = await server.createDatabase();
+  const own = await serve({ ...env, LEAFWATCH_DATABASE_URL: store.url });
+  onTestFinished(() => own.child.kill());
+  const hold = await holdScanOf(database, "t2_k");
+  await own.call("POST", "servers", {
+    name: "Held",
+    connection: database.connection,
+    databases: { include: [database.connection.database] },
+  });
+  await hold.reached();
+  expect(
+    await store.query(`SELECT DISTINCT split_part(application_name, ' +', 1) FROM pg_stat_activity
+      WHERE datname = current_database() AND application_name LIKE 'leafwatch store %'`),
+  ).toHaveLength(1);
+  own.child.kill("SIGTERM");
+  expect(await own.exited).toMatchObject({ code: 0, stderr: expect.stringContaining("A run was handed back.") });
+  expect(await store.query("SELECT status::text FROM leafwatch.runs")).toEqual([{ status: "queued" }]);
+  await hold.release();
 });
