@@ -212,7 +212,10 @@ test("a stop in mid-snapshot hands the run back, and both threads count as one p
       WHERE datname = current_database() AND application_name LIKE 'leafwatch store %'`),
   ).toHaveLength(1);
   own.child.kill("SIGTERM");
-  expect(await own.exited).toMatchObject({ code: 0, stderr: expect.stringContaining("A run was handed back.") });
+  expect(await own.exited).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining("A run was handed back."),
+  });
   expect(await store.query("SELECT status::text FROM leafwatch.runs")).toEqual([{ status: "queued" }]);
   await hold.release();
 });

@@ -18,7 +18,10 @@ test("a thread that dies fails all of its jobs, and the next run gets a new one"
     { status: "rejected" },
     { status: "rejected" },
   ]);
-  expect(log.error).toHaveBeenCalledExactlyOnceWith({ error: expect.stringContaining("Broken") }, expect.any(String));
+  expect(log.error).toHaveBeenCalledExactlyOnceWith(
+    { error: expect.stringContaining("Broken") },
+    expect.any(String),
+  );
   await expect(executor.execute(2, "b")).resolves.toBeUndefined();
   await executor.close();
 });
