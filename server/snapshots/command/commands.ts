@@ -6,6 +6,7 @@ import type { Features } from "../../platform/feature.ts";
 import { csvColumns, csvRows, csvTable } from "../../platform/format/csv.ts";
 import { jsonPieces } from "../../platform/format/json.ts";
 import { describeError } from "../../platform/model/problem.ts";
+import { freeUnusedMemory } from "../../platform/terminal/heap.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { checked, example, formatOption, nameAndValue, numberFor } from "../../platform/terminal/options.ts";
 import { note, printable, printPieces } from "../../platform/terminal/terminal.ts";
@@ -153,6 +154,7 @@ function formatScan(measured: MeasuredDatabase, options: ScanOptions): Iterable<
   if (format === "csv") return csvPieces(toScanRows(measured).indexes.sort(byRank));
   const { databaseBytes } = measured.listing;
   const { findings, verdict, unscanned } = judge(measured, options);
+  freeUnusedMemory();
   const { indexes, partitionedIndexes } = toScanRows(measured);
   const tables = toTableRows(measured);
   for (const rows of [indexes, partitionedIndexes, tables]) rows.sort(byRank);

@@ -1,4 +1,3 @@
-import { setFlagsFromString } from "node:v8";
 import { damageAsCheck, type PageDamage } from "../../catalog/model/damage.ts";
 import type { IntegrityStatus } from "../../catalog/model/integrity.ts";
 import { NO_INTEGRITY_STATUS } from "../../catalog/model/integrity.ts";
@@ -12,6 +11,7 @@ import { formatPercent } from "../../platform/format/quantities.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { readPasswordCommand, workingDir } from "../../platform/settings.ts";
+import { keepHeapSmall } from "../../platform/terminal/heap.ts";
 import { note, printableCommand, showProgress } from "../../platform/terminal/terminal.ts";
 import type { Skip } from "../../runs/model.ts";
 import type { ThresholdOverrides } from "../../thresholds/model.ts";
@@ -105,8 +105,7 @@ export async function measureOnce(
   const { jobs: jobCount = 1 } = options;
   if (jobCount > 1 && !options.exact)
     throw new Problem("invalid", "--jobs applies only to an exact scan.", { fix: "Add --exact." });
-  // By default V8 lets the heap grow to four times what is in use, which is too much with 50,000 indexes.
-  setFlagsFromString("--heap-growing-percent=10");
+  keepHeapSmall();
   const connection = await resolveLocalConnection(connectionText, workingDir(process.env));
   const outcomes = new Map<CatalogIndex, Outcome>();
   const tableResults = new Map<CatalogTable, TableResult>();
