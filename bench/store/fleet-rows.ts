@@ -85,6 +85,11 @@ export function presentRows(serverCount: number): Copy[] {
       },
     },
     {
+      table: "unscanned_indexes",
+      from: `unscanned_indexes t, ${databases}`,
+      changes: { database_id: "p.id" },
+    },
+    {
       table: "tables",
       from: "plan p JOIN indexes i ON i.id = p.real_id JOIN tables t ON t.id = i.table_id WHERE p.id = p.table_id",
       changes: { id: "p.id", database_id: "p.database_id", name: "t.name || '_' || copy" },

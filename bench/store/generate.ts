@@ -3,6 +3,7 @@ import { readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type pg from "pg";
 import { refreshAllTotals } from "../../server/catalog/store/database-totals.ts";
+import { refreshCoverage } from "../../server/integrity/store/coverage.ts";
 import type { Connection } from "../../server/platform/connections/model.ts";
 import { formatCount } from "../../server/platform/format/quantities.ts";
 import { cacheDir } from "../../server/platform/local-postgres/data-folder.ts";
@@ -83,6 +84,7 @@ async function fill(
   report("vacuuming");
   await pool.query("VACUUM ANALYZE");
   await refreshAllTotals({ db });
+  for (let nth = 0; nth < serverCount; nth += 1) await refreshCoverage(db, FIRST_ID + nth);
   report("rolling up");
   const startedMs = performance.now();
   await pruneIfDue(context, new Date(), new AbortController().signal);
