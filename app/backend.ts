@@ -8,6 +8,7 @@ import { backend } from "@/server/main/published.ts";
 import { type Actor, hasRole, type Role } from "@/server/platform/model/access.ts";
 import type { Page, PageQuery } from "@/server/platform/model/paging.ts";
 import { isProblem } from "@/server/platform/model/problem.ts";
+import { sharedApiFor } from "./shared-api.ts";
 
 export interface RouteProps {
   params: Promise<{ id: string }>;
@@ -28,11 +29,13 @@ export async function requireRole(role: Role): Promise<Actor> {
   return actor;
 }
 
+const apiFor = cache(sharedApiFor);
+
 /** How a page reads: as whoever asked for it, with a missing thing as a 404 and a refusal as a 403. */
 export async function read<Value>(query: (api: Api) => Promise<Value>): Promise<Value> {
   const actor = await requireRole("viewer");
   try {
-    return await query(backend().apiFor(actor));
+    return await query(apiFor(actor));
   } catch (error) {
     if (isProblem(error) && error.code === "forbidden") forbidden();
     if (isProblem(error) && error.code === "not-found") notFound();

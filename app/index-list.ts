@@ -2,6 +2,7 @@ import { redirect } from "next/navigation";
 import { type RouteProps, read } from "@/app/backend.ts";
 import type { IndexList } from "@/components/indexes/index-browser.tsx";
 import { fromOldAddress, indexQueryFor, indexView } from "@/components/indexes/index-view.ts";
+import { indexCountQuery } from "@/server/indexes/model.ts";
 
 /** A server's indexes, or one index's partitions, as the URL asks. Redirects if that is beyond the last row. */
 export async function readIndexList(
@@ -17,7 +18,7 @@ export async function readIndexList(
     Promise.all([
       api.listIndexes(query),
       view.group === "table" && parentId === undefined ? api.listTables(query) : null,
-      api.countIndexes(query),
+      api.countIndexes(indexCountQuery.parse(query)),
     ]),
   );
   const { total, limit } = tables ?? indexes;

@@ -27,14 +27,13 @@ async function worstFindings(api: Api): Promise<Finding[]> {
 export default async function FleetPage({ searchParams }: RouteProps): Promise<ReactNode> {
   const nowMs = Date.now();
   const view = await fleetView.load(searchParams);
-  const [servers, totals, droppable, ranked, findings, trend, unfinished, pause, silences, channels] =
-    await read((api) =>
+  const [servers, totals, droppable, findings, trend, unfinished, pause, silences, channels] = await read(
+    (api) =>
       Promise.all([
         // All of them, since the one that is failing must come first wherever its name sorts.
         everyItem((query) => api.listServers(query)),
         api.getFleetTotals(),
         api.sumDroppable({}),
-        api.listIndexes(indexQuery.parse({ limit: 30 })),
         worstFindings(api),
         api.getTrend({ ...historyQueryFor(view.range, nowMs), maxPoints: 120 }),
         everyItem((query) => api.listOperations({ ...query, status: "unfinished" })),
@@ -42,18 +41,23 @@ export default async function FleetPage({ searchParams }: RouteProps): Promise<R
         api.listSilences({ limit: LISTED_SILENCES, offset: 0 }),
         everyItem((query) => api.listChannels(query)),
       ]),
-    );
+  );
   const demo = await read((api) => api.getDemo());
   if (servers.length === 0) return <Welcome demo={demo} />;
   const clusters = pageOf(rankClusters(servers, nowMs), view.page, LISTED_CLUSTERS);
-  const heldBack = findings.length > 0 ? null : await read((api) => countHeldBack(api));
+  const [heldBack, ranked] =
+    findings.length > 0
+      ? [null, null]
+      : await read((api) =>
+          Promise.all([countHeldBack(api), api.listIndexes(indexQuery.parse({ limit: 30 }))]),
+        );
   return (
     <FleetScreen
       {...{ totals, droppable, servers, clusters, heldBack, demo, view, nowMs }}
       {...{ unfinished, pause, silences, channels }}
       findings={findings}
       trend={trend.points}
-      ranked={ranked.items}
+      ranked={ranked?.items ?? []}
     />
   );
 }

@@ -46,7 +46,7 @@ interface FleetScreenProps {
   totals: FleetTotals;
   droppable: Droppable;
   servers: Server[];
-  /** Those with the most bloat. */
+  /** Those with the most bloat. They are read only if there are no findings to show. */
   ranked: WatchedIndex[];
   /** The head of the open ones, worst first and without the trivial ones. */
   findings: Finding[];

@@ -1,7 +1,10 @@
+"use client";
+
 import type { ReactNode } from "react";
 import { describeCounterWindow, UNSCANNED_LIMITS } from "@/server/findings/format.ts";
 import type { DatabaseUnscanned } from "@/server/findings/model.ts";
 import { formatBytes, formatCount, formatCounted } from "@/server/platform/format/quantities.ts";
+import { useHydrated } from "../live/clock.tsx";
 import { Card } from "../ui/card.tsx";
 import { FoldedSection } from "../ui/fold.tsx";
 import { NameLink } from "../ui/link.tsx";
@@ -43,13 +46,15 @@ export function UnscannedIndexes({ databases }: { databases: DatabaseUnscanned[]
   const listed = databases.filter(({ count }) => count > 0).sort((a, b) => b.sizeBytes - a.sizeBytes);
   const count = listed.reduce((sum, one) => sum + one.count, 0);
   const sizeBytes = listed.reduce((sum, one) => sum + one.sizeBytes, 0);
+  // The tables start folded, so they are left to the browser.
+  const shown = useHydrated() ? listed.slice(0, MOST_DATABASES) : [];
   if (count === 0) return null;
   return (
     <FoldedSection
       title="Not scanned"
       note={`The server's counters show ${formatCounted(count, "index", "indexes")} (${formatBytes(sizeBytes)}) as never or long not scanned.`}
     >
-      {listed.slice(0, MOST_DATABASES).map((list) => (
+      {shown.map((list) => (
         <Card
           key={list.database}
           title={`Not scanned in ${list.database}`}

@@ -6,6 +6,7 @@ import { FoldedSection } from "../ui/fold.tsx";
 import { Table } from "../ui/table.tsx";
 
 const MOST_NAMED = 3;
+const MOST_LISTED = 100;
 
 /** Costly statements that no suggestion helps, and what the user could change. */
 export function AdviceNotes({
@@ -28,11 +29,14 @@ export function AdviceNotes({
       note={`${formatCounted(rows.length, "note")} on statements that no suggestion helps`}
       isOpen={isOpen}
     >
-      <Card title="What keeps them from an index">
+      <Card
+        title="What keeps them from an index"
+        footer={rows.length > MOST_LISTED && `The first ${MOST_LISTED} are listed. The API has them all.`}
+      >
         <Table
           capped
           label="Notes"
-          rows={rows}
+          rows={rows.slice(0, MOST_LISTED)}
           rowKey={({ place, message }) => `${place} ${message}`}
           columns={[
             {

@@ -19,7 +19,7 @@ import { FoldedSection } from "../ui/fold.tsx";
 import { TextLink } from "../ui/link.tsx";
 import { Notice } from "../ui/notice.tsx";
 import { Pager } from "../ui/pager.tsx";
-import { pageOf } from "../ui/paging.ts";
+import { pageQueryFor } from "../ui/paging.ts";
 import { Table } from "../ui/table.tsx";
 import { AdviceNotes } from "./advice-notes.tsx";
 import { AdviseBar } from "./advise-bar.tsx";
@@ -31,12 +31,13 @@ import { CountersNote } from "./statements-screen.tsx";
 import { SuggestionList } from "./suggestion-list.tsx";
 import { advisorHref, pagedView, statementsHref, type TrendedStatement } from "./workload-view.ts";
 
-const SUGGESTIONS_PER_PAGE = 5;
+export const SUGGESTIONS_PER_PAGE = 5;
 
 interface AdvisorScreenProps {
   server: Server;
   /** The node that plans, whose schedule applies. */
   advisor: Server;
+  /** With the suggestions of this page. */
   advice: Advice;
   page: number;
   top: Page<TrendedStatement>;
@@ -79,9 +80,17 @@ function Builds({ builds }: AdvisorScreenProps): ReactNode {
   );
 }
 
-function Suggestions({ server, advice: { suggestions }, page }: AdvisorScreenProps): ReactNode {
+function Suggestions({
+  server,
+  advice: { suggestions, suggestionTotals },
+  page,
+}: AdvisorScreenProps): ReactNode {
   if (suggestions.length === 0) return null;
-  const shown = pageOf(suggestions, page, SUGGESTIONS_PER_PAGE);
+  const shown = {
+    items: suggestions,
+    total: suggestionTotals.count,
+    ...pageQueryFor(page, SUGGESTIONS_PER_PAGE),
+  };
   return (
     <section aria-label="Suggested indexes" className="flex flex-col gap-2 [&>nav]:border-0 [&>nav]:py-0">
       <SuggestionList suggestions={shown.items} opensFirst />

@@ -18,23 +18,17 @@ export function totalMsOf(databases: AdvisedDatabase[]): number {
   return sumOf(databases, ({ totalMs }) => totalMs);
 }
 
-function describeSuggestions({ suggestions, databases }: Advice): string {
+function describeSuggestions({ suggestionTotals: { count, savedMs, sizeBytes }, databases }: Advice): string {
   const wholeMs = totalMsOf(databases);
-  const savedMs = Math.min(
-    wholeMs,
-    sumOf(suggestions, ({ benefit }) => benefit.savedMs),
-  );
-  const isSized = suggestions.every(({ sizeBytes }) => sizeBytes !== null);
-  const size = formatBytes(sumOf(suggestions, ({ sizeBytes }) => sizeBytes ?? 0));
-  const indexes = formatCounted(suggestions.length, "new index", "new indexes");
+  const indexes = formatCounted(count, "new index", "new indexes");
   return withUnbrokenSizes(
-    `${indexes}${isSized ? ` of ${size}` : ""} would save about ${formatShare(savedMs, wholeMs)} of the statements' time.`,
+    `${indexes}${sizeBytes === null ? "" : ` of ${formatBytes(sizeBytes)}`} would save about ${formatShare(Math.min(wholeMs, savedMs), wholeMs)} of the statements' time.`,
   );
 }
 
 function headlineOf(advice: Advice): string {
-  const { suggestions, databases, unplannedPercent } = advice;
-  if (suggestions.length > 0) return describeSuggestions(advice);
+  const { suggestionTotals, databases, unplannedPercent } = advice;
+  if (suggestionTotals.count > 0) return describeSuggestions(advice);
   const isPartial = advice.nodes.some(({ isOn, problem }) => !isOn || problem);
   if (sumOf(databases, ({ statementCount }) => statementCount) === 0)
     return isPartial
@@ -48,7 +42,7 @@ function headlineOf(advice: Advice): string {
 }
 
 export function AdvisorVerdict({ advice, maxBytes }: { advice: Advice; maxBytes: number | null }): ReactNode {
-  const { advisedAt, databases, unplannedPercent, suggestions } = advice;
+  const { advisedAt, databases, unplannedPercent, suggestionTotals } = advice;
   if (advice.window === null && advisedAt === null)
     return (
       <Verdict headline="No statements have been read yet.">
@@ -62,8 +56,7 @@ export function AdvisorVerdict({ advice, maxBytes }: { advice: Advice; maxBytes:
     "statement",
   );
   const window = databases[0]?.window;
-  const isEstimate =
-    suggestions.length > 0 && suggestions.every(({ benefit }) => benefit.basis === "estimate");
+  const isEstimate = suggestionTotals.count > 0 && suggestionTotals.estimatedCount === suggestionTotals.count;
   return (
     <Verdict headline={headlineOf(advice)}>
       Advised <Age at={advisedAt} />, on {statements}

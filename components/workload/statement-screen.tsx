@@ -113,7 +113,6 @@ function Text({ statement: { text, isTextHidden } }: StatementScreenProps): Reac
 export function StatementScreen(props: StatementScreenProps): ReactNode {
   const { statement, server, advice, nowMs } = props;
   const { id, queryId, database, roles, calls, totalMs, rows, walBytes, workloadPercent } = statement;
-  const helping = advice.suggestions.filter(({ statements }) => statements.some((one) => one.id === id));
   const trail = serverTrail({ serverId: server.id, serverName: server.name });
   return (
     <>
@@ -147,7 +146,7 @@ export function StatementScreen(props: StatementScreenProps): ReactNode {
         <Stat label="Rows per call" value={formatMean(perCall(rows, calls))} />
         <Stat label="WAL per call" value={formatBytes(perCall(walBytes, calls))} />
       </Stats>
-      <SuggestedIndexes suggestions={helping} />
+      <SuggestedIndexes suggestions={advice.suggestions} />
       <History {...props} />
       <LiveRefresh intervalMs={refreshIntervalMs([server], nowMs)} />
     </>

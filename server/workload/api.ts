@@ -12,6 +12,8 @@ import type { Run } from "../runs/model.ts";
 import { listRuns, queueRun } from "../runs/store/runs.ts";
 import {
   type Advice,
+  type AdviceQuery,
+  adviceQuery,
   type IndexStatements,
   type StatementHistory,
   type StatementQuery,
@@ -49,7 +51,7 @@ export async function scopeOf(
   };
 }
 
-async function getAdvice(call: Call, serverId: number): Promise<Advice> {
+async function getAdvice(call: Call, serverId: number, query: AdviceQuery = {}): Promise<Advice> {
   const { db } = call.store;
   const scope = await scopeOf(call, await clusterIdOf(db, serverId));
   const { nodes, window, isTextHidden, advisorId } = scope;
@@ -73,7 +75,7 @@ async function getAdvice(call: Call, serverId: number): Promise<Advice> {
       msOf(databases) > 0
         ? (100 * msOf(databases.flatMap(({ unplanned }) => unplanned))) / msOf(databases)
         : null,
-    suggestions: advisorId === null ? [] : await readOpenSuggestions(db, scope),
+    ...(await readOpenSuggestions(db, scope, query)),
     lastRun: runs.items[0] ?? null,
   };
 }
@@ -138,6 +140,7 @@ export const workloadEndpoints = {
     "GET /servers/{id}/advice",
     "The indexes that the advisor suggests, and how much of the workload it could plan",
     getAdvice,
+    { query: adviceQuery },
   ),
   requestAdvice: forOperator("POST /servers/{id}/advice", "Queue a run of the advisor", requestAdvice, {
     status: 202,

@@ -238,6 +238,25 @@ export interface WorkloadNode {
   evictionCount: number | null;
 }
 
+/** Chooses among the open suggestions. */
+export const adviceQuery = z.object({
+  /** All of them, unless it is given. */
+  limit: z.coerce.number().int().min(0).max(500).optional(),
+  offset: pageQuery.shape.offset.optional(),
+  /** Only those that help this statement. */
+  statementId: z.coerce.number().pipe(z.int().positive()).optional(),
+});
+export type AdviceQuery = z.output<typeof adviceQuery>;
+
+export interface SuggestionTotals {
+  count: number;
+  savedMs: number;
+  /** Null if the size of one is unknown. */
+  sizeBytes: number | null;
+  /** Those whose benefit is only an estimate. */
+  estimatedCount: number;
+}
+
 /** Of a whole cluster. */
 export interface Advice {
   /** Some node has the reading of statements turned on. */
@@ -253,6 +272,8 @@ export interface Advice {
   unplannedPercent: number | null;
   /** The open ones, with the largest benefit first. */
   suggestions: StoredSuggestion[];
+  /** Of all that match, whatever the limit. */
+  suggestionTotals: SuggestionTotals;
   /** The advisor's newest run, which may be under way. */
   lastRun: Run | null;
 }

@@ -5,7 +5,9 @@ import { type RouteProps, read } from "@/app/backend.ts";
 import type { IndexPage } from "@/components/indexes/index-frame.tsx";
 import { IndexOverview } from "@/components/indexes/index-overview.tsx";
 import { indexView } from "@/components/indexes/index-view.ts";
-import { FINDING_STATES, findingQuery } from "@/server/findings/model.ts";
+import { FINDING_STATES, type Finding, findingQuery } from "@/server/findings/model.ts";
+import type { Api } from "@/server/main/published.ts";
+import type { Page } from "@/server/platform/model/paging.ts";
 import { inForce } from "@/server/thresholds/model.ts";
 import { readIndexPage, titleOfTab } from "./frame.ts";
 
@@ -22,6 +24,13 @@ function redirectToTab({ index, hasTab }: IndexPage, search: SearchParams): void
   redirect(`/indexes/${index.id}/${tab}?${new URLSearchParams(pairs)}`);
 }
 
+/** Most indexes have never had a finding, and one look shows that. */
+async function listByState(api: Api, indexId: number): Promise<Page<Finding>[]> {
+  const list = (state: string): Promise<Page<Finding>> =>
+    api.listFindings(findingQuery.parse({ indexId, state, limit: 10 }));
+  return (await list("all")).total === 0 ? [] : Promise.all(FINDING_STATES.map(list));
+}
+
 export default async function IndexOverviewPage(props: RouteProps): Promise<ReactNode> {
   const page = await readIndexPage(props);
   redirectToTab(page, await props.searchParams);
@@ -30,9 +39,7 @@ export default async function IndexOverviewPage(props: RouteProps): Promise<Reac
   const [history, findings, forecast, thresholds, integrity] = await read((api) =>
     Promise.all([
       api.getHistory(indexId, page.query),
-      Promise.all(
-        FINDING_STATES.map((state) => api.listFindings(findingQuery.parse({ indexId, state, limit: 10 }))),
-      ),
+      listByState(api, indexId),
       api.getForecast(indexId),
       api.getIndexThresholds(indexId),
       api.getIndexIntegrity(indexId),

@@ -14,7 +14,7 @@ export default async function StatementPage(props: RouteProps): Promise<ReactNod
   const [server, advice, { points }] = await read((api) =>
     Promise.all([
       api.getServer(statement.serverId),
-      api.getAdvice(statement.serverId),
+      api.getAdvice(statement.serverId, { statementId: id }),
       api.getStatementHistory(id, query),
     ]),
   );

@@ -38,7 +38,7 @@ interface ServerScreenProps {
   list: IndexList;
   /** The worst open finding, unless it is trivial. */
   worst: Finding | undefined;
-  /** Those with the most bloat. */
+  /** Those with the most bloat. They are read only if there is no `worst`. */
   ranked: WatchedIndex[];
   heldBack: HeldBack;
   /** Of all its indexes, whatever the list's filters. */

@@ -26,21 +26,17 @@ function toMember(row: ServerRow): NamedMember {
   };
 }
 
-/** `read` holds rows that the caller has already, to save reading them again. */
-export async function readClusters(
-  db: Queries,
-  where: Prisma.ClusterWhereInput,
-  read: ServerRow[] = [],
-): Promise<StoredCluster[]> {
-  const others = { where: { id: { notIn: read.map(({ id }) => id) } } };
-  const rows = await db.cluster.findMany({ where, include: { servers: others } });
-  return rows.map(({ id, systemIdentifier, servers }) => ({
-    id,
-    systemIdentifier,
-    members: [...servers, ...read.filter(({ clusterId }) => clusterId === id)]
-      .sort((a, b) => a.id - b.id)
-      .map(toMember),
-  }));
+/** `servers` holds all of its nodes. */
+export function withMembers(
+  { id, systemIdentifier }: Omit<StoredCluster, "members">,
+  servers: ServerRow[],
+): StoredCluster {
+  return { id, systemIdentifier, members: servers.toSorted((a, b) => a.id - b.id).map(toMember) };
+}
+
+export async function readClusters(db: Queries, where: Prisma.ClusterWhereInput): Promise<StoredCluster[]> {
+  const rows = await db.cluster.findMany({ where, include: { servers: true } });
+  return rows.map((row) => withMembers(row, row.servers));
 }
 
 export async function clusterOf(db: Queries, serverId: number): Promise<StoredCluster | undefined> {

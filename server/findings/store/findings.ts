@@ -1,6 +1,6 @@
 import { ADVISES_DROP, DATABASES_WITH_TOTALS } from "../../catalog/store/database-totals.ts";
 import { withPartitionIds } from "../../catalog/store/tables.ts";
-import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { type Page, type PageQuery, pageWith } from "../../platform/model/paging.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { LATEST_TIME, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
@@ -175,12 +175,9 @@ export async function listFindings(db: Queries, query: FindingQuery): Promise<Pa
   const where = matching(query);
   const byClosing =
     state === "all" || state === "closed" ? Prisma.sql`"closedAt" DESC NULLS FIRST,` : Prisma.empty;
-  const [rows, total] = await Promise.all([
-    db.$queryRaw<Row[]>`${SELECT} AND ${where}
-      ORDER BY ${byClosing} ${WORST_FIRST} LIMIT ${limit} OFFSET ${offset}`,
-    countMatching(db, query, where),
-  ]);
-  return { items: rows.map(toFinding), total, limit, offset };
+  const rows = await db.$queryRaw<Row[]>`${SELECT} AND ${where}
+    ORDER BY ${byClosing} ${WORST_FIRST} LIMIT ${limit} OFFSET ${offset}`;
+  return pageWith(rows.map(toFinding), query, () => countMatching(db, query, where));
 }
 
 /** Those of the ids that exist, worst first. */

@@ -8,13 +8,13 @@ import {
 } from "../../catalog/store/database-totals.ts";
 import { countDuplicates } from "../../catalog/store/watchers.ts";
 import { budgetInput, type Source } from "../../clusters/model.ts";
-import { readClusters, toCluster } from "../../clusters/store/clusters.ts";
+import { toCluster, withMembers } from "../../clusters/store/clusters.ts";
 import { serverNotFound } from "../../clusters/store/servers.ts";
 import { sumFindingCounts } from "../../findings/model.ts";
 import { readDatabaseChecks } from "../../findings/store/diagnosis.ts";
 import { countFindings } from "../../findings/store/findings.ts";
 import type { Address } from "../../platform/connections/model.ts";
-import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { type Page, type PageQuery, pageWith } from "../../platform/model/paging.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";
 import type { Prisma, Server as ServerRow } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -70,13 +70,14 @@ function coverageOf(groups: DatabaseGroup[]): Pick<Server, "sources" | "refusedD
   };
 }
 
+/** `rows` holds every node of their clusters. */
 async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
   const clusterIds = rows.map(({ clusterId }) => clusterId);
   const serverIds = rows.map(({ id }) => id);
   const [allTotals, allRuns, clusters, findingCounts, groups, duplicates] = await Promise.all([
     totalsByCluster(db, clusterIds),
     findCurrentRuns(db, serverIds),
-    readClusters(db, { id: { in: clusterIds } }, rows),
+    db.cluster.findMany({ where: { id: { in: clusterIds } }, select: { id: true, systemIdentifier: true } }),
     countFindings(db, clusterIds),
     groupDatabases(db, clusterIds),
     countDuplicates(db, clusterIds),
@@ -105,11 +106,10 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       databases: fromJson(row.databaseFilter),
       preferredForScans: row.preferredForScans,
       cluster: toCluster(
-        clusters.find(({ id }) => id === row.clusterId) ?? {
-          id: row.clusterId,
-          systemIdentifier: null,
-          members: [],
-        },
+        withMembers(
+          clusters.find(({ id }) => id === row.clusterId) ?? { id: row.clusterId, systemIdentifier: null },
+          rows.filter(({ clusterId }) => clusterId === row.clusterId),
+        ),
       ),
       budget: budgetInput.parse(row.budget),
       checksDeadRows: row.checksDeadRows,
@@ -156,10 +156,9 @@ export async function findServers(db: Queries, where: Prisma.ServerWhereInput): 
   return toServers(db, await db.server.findMany({ where, orderBy: { name: "asc" } }));
 }
 
-export async function listServers(db: Queries, { limit, offset }: PageQuery): Promise<Page<Server>> {
-  const rows = await db.server.findMany({ orderBy: { name: "asc" }, take: limit, skip: offset });
-  const [items, total] = await Promise.all([toServers(db, rows), db.server.count()]);
-  return { items, total, limit, offset };
+export async function listServers(db: Queries, query: PageQuery): Promise<Page<Server>> {
+  const rows = await db.server.findMany({ orderBy: { name: "asc" }, take: query.limit, skip: query.offset });
+  return pageWith(await toServers(db, rows), query, () => db.server.count());
 }
 
 export async function getServer(db: Queries, serverId: number): Promise<Server> {

@@ -58,6 +58,7 @@ function stretchesQuery(series: Series, ownerId: number | null, query: HistoryQu
     ({ name }) =>
       `${lowest(`${name}_min`, `${name}_min_at`)} AS ${name}_low, ${highest(`${name}_max`, `${name}_max_at`)} AS ${name}_high`,
   );
+  const none = figures.map(() => "NULL, NULL");
   return sql`
     WITH owner AS MATERIALIZED (${owner ? sql`SELECT * FROM ${raw(owner.table)} WHERE id = ${ownerId}` : sql`SELECT`}),
     edge AS MATERIALIZED (
@@ -72,12 +73,14 @@ function stretchesQuery(series: Series, ownerId: number | null, query: HistoryQu
       SELECT ${time}, true, r.count ${list([...peaks, ...ofDay])}
       FROM owner, ${dailyTable} r WHERE ${wanted} AND r.day BETWEEN ${from} - interval '24 hours' AND ${to} AND r.day < (TABLE edge)
     ), span AS (
-      SELECT count(*) AS row_count, ${raw(seconds("min(at)"))} AS first, ${raw(seconds("max(at)"))} AS last FROM stored
+      SELECT count(*) <= ${query.maxPoints}::bigint AS is_whole, ${raw(seconds("min(at)"))} AS first, ${raw(seconds("max(at)"))} AS last FROM stored
     ), stretches AS (
       SELECT ${raw(chosenTime(series, "at"))} AS at, sum(count) AS count ${list(extremes)}
-      FROM stored, span, LATERAL (SELECT ${raw(seconds("at"))} AS second) AS timed
-      GROUP BY CASE WHEN row_count <= ${query.maxPoints}::bigint OR second = last THEN second
+      FROM stored, span, LATERAL (SELECT ${raw(seconds("at"))} AS second) AS timed WHERE is_daily OR NOT is_whole
+      GROUP BY CASE WHEN is_whole OR second = last THEN second
         ELSE width_bucket(second, first, last, ${query.maxPoints}::int - 1) END
+      UNION ALL
+      SELECT at, count ${list(none)} FROM stored, span WHERE is_whole AND NOT is_daily
     )
     SELECT json_agg(json_build_array(${raw(seconds("s.at"))}, s.count, s.at < days_until, json_strip_nulls(CASE WHEN s.at < days_until
         THEN (SELECT to_json(copy) FROM (SELECT ${raw(series.copied.join())} FROM ${dailyTable} r

@@ -5,7 +5,7 @@ import { indexNotFound } from "../../catalog/store/listings.ts";
 import { INDEX_FINDING_KINDS, type IndexChecks } from "../../findings/model.ts";
 import { FINDING_STATE, IS_TRIVIAL } from "../../findings/store/findings.ts";
 import { camelCased } from "../../platform/model/field-names.ts";
-import type { Page, PageQuery } from "../../platform/model/paging.ts";
+import { type Page, type PageQuery, pageWith } from "../../platform/model/paging.ts";
 import { iso, toIso } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -206,8 +206,12 @@ export function orderOf(query: IndexQuery): Prisma.Sql {
 
 async function readPage(db: Queries, query: IndexQuery): Promise<Row[]> {
   const { serverId, search, sort, order, limit, offset } = query;
-  const read = (more: Prisma.Sql): Promise<Row[]> =>
-    db.$queryRaw`${SELECT} ${indexesFor(query)} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}`;
+  // Only ids are sorted. The wide rows are put together for those of the page.
+  const read = (more: Prisma.Sql): Promise<Row[]> => db.$queryRaw`
+    SELECT listed.* FROM unnest(ARRAY(
+      SELECT i.id ${indexesFor(query)} WHERE ${matching(query)} ${more} ORDER BY ${orderOf(query)} LIMIT ${limit} OFFSET ${offset}
+    )) WITH ORDINALITY AS page (id, place), LATERAL (${SELECT} ${INDEXES_WITH_STATE} WHERE i.id = page.id OFFSET 0) AS listed
+    ORDER BY place`;
   // Indexes of known bloat come straight from an index. Only a page that runs past them has to sort the whole fleet.
   const isByBloat =
     serverId === undefined && search.trim() === "" && sort === "reclaimable" && order === "desc";
@@ -217,19 +221,22 @@ async function readPage(db: Queries, query: IndexQuery): Promise<Row[]> {
 
 async function countMatching(db: Queries, query: IndexQuery): Promise<number> {
   const { serverId, database, parentId, runId, finding, search, state } = query;
-  const isFiltered = [serverId, database, parentId, runId, finding].some((given) => given !== undefined);
+  const isFiltered = [database, parentId, runId, finding].some((given) => given !== undefined);
+  const ofServer =
+    serverId === undefined
+      ? Prisma.empty
+      : Prisma.sql`AND d.cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})`;
   const [{ total }] = await db.$queryRaw<[{ total: number }]>(
     isFiltered || search.trim() !== "" || state !== "present" || query.empty === "hide"
       ? Prisma.sql`SELECT count(*)::int AS total ${indexesFor(query)} WHERE ${matching(query)}`
       : Prisma.sql`SELECT coalesce(sum(t.top_level_count), 0)::int AS total FROM ${DATABASES_WITH_TOTALS}
-          WHERE d.is_watched AND d.cluster_id IN (SELECT cluster_id FROM servers WHERE is_scanned)`,
+          WHERE d.is_watched AND d.cluster_id IN (SELECT cluster_id FROM servers WHERE is_scanned) ${ofServer}`,
   );
   return total;
 }
 
 export async function listIndexes(db: Queries, query: IndexQuery): Promise<Page<WatchedIndex>> {
-  const [rows, total] = await Promise.all([readPage(db, query), countMatching(db, query)]);
-  return { items: rows.map(toIndex), total, limit: query.limit, offset: query.offset };
+  return pageWith((await readPage(db, query)).map(toIndex), query, () => countMatching(db, query));
 }
 
 /** In no order. An id that names nothing is left out. */

@@ -7,22 +7,25 @@ import { IS_HIDDEN_AS_EMPTY, indexesFor, matching } from "./indexes.ts";
 
 /** In other states than `present`, a list has a row for each partition that matches, and the others do not count. */
 export async function countIndexes(db: Queries, query: IndexCountQuery): Promise<IndexCounts> {
+  const traits = Prisma.sql`i.id, i.schema_name = 'pg_toast' AS is_toast, s.source = 'estimate' AS is_estimated, ${UNPREDICTED} AS is_unpredicted`;
   const [counts] = await db.$queryRaw<[IndexCounts]>`
     WITH listed AS (
-      SELECT i.id, i.is_partitioned, ${IS_HIDDEN_AS_EMPTY} AS is_hidden ${indexesFor(query)} WHERE ${matching({ ...query, empty: "show" })}
-    ), counted AS (
-      SELECT id, bool_and(is_hidden) AS is_hidden FROM (
-        SELECT id, is_hidden FROM listed WHERE NOT is_partitioned
-        UNION ALL
-        SELECT c.id, is_hidden FROM listed JOIN indexes c ON c.parent_id = listed.id
-        WHERE listed.is_partitioned AND c.dropped_at IS NULL AND ${query.state === "present"}
-      ) AS covered GROUP BY id
+      SELECT ${traits}, ${IS_HIDDEN_AS_EMPTY} AS is_hidden, i.is_partitioned ${indexesFor(query)} WHERE ${matching({ ...query, empty: "show" })}
+    ), covered AS (
+      SELECT id, is_toast, is_estimated, is_unpredicted, is_hidden FROM listed WHERE NOT is_partitioned
+      UNION ALL
+      SELECT part.*, is_hidden FROM listed, LATERAL (
+        SELECT ${traits} FROM indexes i LEFT JOIN index_states s ON s.index_id = i.id
+        WHERE i.parent_id = listed.id AND i.dropped_at IS NULL OFFSET 0
+      ) AS part
+      WHERE listed.is_partitioned AND ${query.state === "present"}
     )
     SELECT count(*)::int AS "indexCount", count(*) FILTER (WHERE is_hidden)::int AS "emptyCount",
-      count(*) FILTER (WHERE i.schema_name = 'pg_toast')::int AS "toastCount",
-      count(*) FILTER (WHERE s.source = 'estimate')::int AS "estimatedCount",
-      count(*) FILTER (WHERE ${UNPREDICTED})::int AS "unpredictedCount"
-    FROM counted JOIN indexes i USING (id) LEFT JOIN index_states s ON s.index_id = i.id`;
+      count(*) FILTER (WHERE is_toast)::int AS "toastCount", count(*) FILTER (WHERE is_estimated)::int AS "estimatedCount",
+      count(*) FILTER (WHERE is_unpredicted)::int AS "unpredictedCount"
+    FROM (
+      SELECT is_toast, is_estimated, is_unpredicted, bool_and(is_hidden) AS is_hidden FROM covered GROUP BY id, 1, 2, 3
+    ) AS counted`;
   return counts;
 }
 

@@ -94,9 +94,12 @@ export async function listOperations(db: Queries, query: OperationQuery): Promis
     ...(indexId !== undefined && { index: { OR: [{ id: indexId }, { parentId: indexId }] } }),
     ...(status === "unfinished" ? UNFINISHED : { status }),
   };
+  const total = await db.operation.count({ where });
+  // Most pages find none, and Prisma would still send a statement for each relation.
+  if (total === 0) return { items: [], total, limit, offset };
   const page = { orderBy: { id: "desc" }, take: limit, skip: offset } as const;
   const rows = await db.operation.findMany({ where, include, omit: { preview: true }, ...page });
-  return { items: rows.map(toSummary), total: await db.operation.count({ where }), limit, offset };
+  return { items: rows.map(toSummary), total, limit, offset };
 }
 
 export function auditOperation(

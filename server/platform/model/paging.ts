@@ -14,4 +14,14 @@ export interface Page<Item> extends PageQuery {
   total: number;
 }
 
+/** Counts only if the items do not tell the total, as those of a last page do. */
+export async function pageWith<Item>(
+  items: Item[],
+  { limit, offset }: PageQuery,
+  count: () => Promise<number>,
+): Promise<Page<Item>> {
+  const isLast = items.length < limit && (items.length > 0 || offset === 0);
+  return { items, total: isLast ? offset + items.length : await count(), limit, offset };
+}
+
 export const EVERYTHING: PageQuery = { limit: 2 ** 31 - 1, offset: 0 };

@@ -1,5 +1,5 @@
+import { locateIndex } from "../../catalog/store/listings.ts";
 import { clusterIdOf } from "../../clusters/store/servers.ts";
-import { getIndex } from "../../indexes/store/indexes.ts";
 import type { Call } from "../../platform/feature.ts";
 import { forViewer } from "../../platform/http/endpoint.ts";
 import { type Page, type PageQuery, pageQuery } from "../../platform/model/paging.ts";
@@ -14,7 +14,7 @@ async function listServerProofs(call: Call, serverId: number, query: PageQuery):
 
 async function listIndexProofs(call: Call, indexId: number, query: PageQuery): Promise<Page<StoredProof>> {
   const { db } = call.store;
-  const { serverId } = await getIndex(db, indexId);
+  const { serverId } = await locateIndex(db, indexId);
   return listProofs(db, await scopeOf(call, await clusterIdOf(db, serverId)), indexId, query);
 }
 

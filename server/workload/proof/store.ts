@@ -260,6 +260,8 @@ export async function listProofs(
     index: { database: { clusterId, isWatched: true } },
     ...(indexId !== null && { indexId: { in: [indexId, own?.parentId ?? indexId] } }),
   };
+  const total = await db.proof.count({ where });
+  if (total === 0) return { items: [], total, limit, offset };
   const rows = await db.proof.findMany({
     where,
     omit: { subjects: true, statementIds: true },
@@ -282,5 +284,5 @@ export async function listProofs(
       statements: result.statements.map((one) => ({ ...one, text: textOf.get(one.statementId) ?? null })),
     };
   });
-  return { items, total: await db.proof.count({ where }), limit, offset };
+  return { items, total, limit, offset };
 }

@@ -6,10 +6,13 @@ import { fromJson, toJson } from "../../platform/store/columns.ts";
 import type { Prisma } from "../../platform/store/generated/client.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import type {
+  Advice,
+  AdviceQuery,
   AdvisedDatabase,
   DatabaseAdvice,
   StoredSuggestion,
   Suggestion,
+  SuggestionTotals,
   UnplannedGroup,
   UnplannedStatement,
   Workload,
@@ -182,11 +185,28 @@ async function readSuggestions(
   });
 }
 
-export function readOpenSuggestions(db: Queries, scope: StatementScope): Promise<StoredSuggestion[]> {
-  return readSuggestions(db, scope, {
-    closedAt: null,
-    table: { droppedAt: null, database: watchedIn(scope.clusterId) },
-  });
+type OpenSuggestions = Pick<Advice, "suggestions" | "suggestionTotals">;
+
+/** There may be thousands, so the store adds them up, and only those asked for are read whole. */
+export async function readOpenSuggestions(
+  db: Queries,
+  scope: StatementScope & { advisorId: number | null },
+  { limit, offset = 0, statementId }: AdviceQuery,
+): Promise<OpenSuggestions> {
+  const [{ ids, ...suggestionTotals }] = await db.$queryRaw<[SuggestionTotals & { ids: number[] }]>`
+    SELECT coalesce(array_agg(g.id ORDER BY g.saved_ms DESC, g.id), '{}') AS ids, count(*)::int,
+      coalesce(sum(g.saved_ms), 0) AS "savedMs", count(*) FILTER (WHERE benefit ->> 'basis' = 'estimate')::int AS "estimatedCount",
+      CASE WHEN count("sizeBytes") = count(*) THEN coalesce(sum("sizeBytes"), 0) END AS "sizeBytes"
+    FROM suggestions g JOIN tables t ON t.id = g.table_id JOIN databases d ON d.id = t.database_id,
+      json_to_record(g.suggestion) AS one ("sizeBytes" float8, benefit json, statements json)
+    WHERE ${scope.advisorId !== null} AND g.closed_at IS NULL AND t.dropped_at IS NULL
+      AND d.cluster_id = ${scope.clusterId} AND d.is_watched AND d.dropped_at IS NULL
+      AND (${statementId === undefined} OR EXISTS (
+        SELECT FROM statements s, json_array_elements(one.statements) AS helped
+        WHERE s.id = ${statementId ?? null}::bigint AND s.database_id = d.id AND s.query_id::text = helped ->> 'queryId'))`;
+  const chosen = ids.slice(offset).slice(0, limit);
+  const suggestions = chosen.length > 0 ? await readSuggestions(db, scope, { id: { in: chosen } }) : [];
+  return { suggestions, suggestionTotals };
 }
 
 function suggestionNotFound(id: number): Problem {

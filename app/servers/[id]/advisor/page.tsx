@@ -1,11 +1,12 @@
 import type { ReactNode } from "react";
 import { type RouteProps, read } from "@/app/backend.ts";
 import { ServerFrame } from "@/components/fleet/server/server-frame.tsx";
+import { existingPage, pageQueryFor } from "@/components/ui/paging.ts";
 import { AdvisorOffer } from "@/components/workload/advisor-offer.tsx";
-import { AdvisorScreen } from "@/components/workload/advisor-screen.tsx";
+import { AdvisorScreen, SUGGESTIONS_PER_PAGE } from "@/components/workload/advisor-screen.tsx";
 import { pagedView } from "@/components/workload/workload-view.ts";
 import { isUnderWay } from "@/server/maintenance/model/operation.ts";
-import { statementQuery } from "@/server/workload/model.ts";
+import { type Advice, statementQuery } from "@/server/workload/model.ts";
 import { readServer, tabMetadata } from "../server.ts";
 import { withTrends } from "./trends.ts";
 
@@ -14,9 +15,13 @@ export const generateMetadata = tabMetadata("Advisor");
 export default async function AdvisorPage(props: RouteProps): Promise<ReactNode> {
   const nowMs = Date.now();
   const server = await readServer(props);
-  const { page } = await pagedView.load(props.searchParams);
+  const view = await pagedView.load(props.searchParams);
   const content = await read(async (api) => {
-    const advice = await api.getAdvice(server.id);
+    const readPage = (page: number): Promise<Advice> =>
+      api.getAdvice(server.id, pageQueryFor(page, SUGGESTIONS_PER_PAGE));
+    const asked = await readPage(view.page);
+    const page = existingPage(view.page, asked.suggestionTotals.count, SUGGESTIONS_PER_PAGE);
+    const advice = page === view.page ? asked : await readPage(page);
     if (!advice.isOn) return <AdvisorOffer server={server} />;
     const advisorId = advice.lastRun?.serverId ?? server.id;
     const [advisor, proofs, operations, top] = await Promise.all([

@@ -17,7 +17,7 @@ export default async function StatementsPage(props: RouteProps): Promise<ReactNo
   const view = await statementView.load(props.searchParams);
   const query = { sort: view.sort, show: view.show, ...pageQueryFor(view.page, ROWS_PER_PAGE) };
   const [advice, listed] = await read((api) =>
-    Promise.all([api.getAdvice(server.id), api.listStatements(server.id, query)]),
+    Promise.all([api.getAdvice(server.id, { limit: 0 }), api.listStatements(server.id, query)]),
   );
   const page = existingPage(view.page, listed.total, ROWS_PER_PAGE);
   if (page !== view.page) redirect(statementsHref(server.id, { ...view, page }));
