@@ -22,7 +22,7 @@ const TARGET_RATIO = 1.5;
 const TARGET_BYTES = 250;
 const READER_COUNT = 20;
 const WRITER_COUNT = 4;
-const LOAD_MS = 60_000;
+const LOAD_MS = 30_000;
 const WARM_UP_COUNT = 10;
 
 /** The nth visit goes to another server or index, so that no single one's rows stay hot. */
@@ -119,12 +119,15 @@ async function readWhileWriting(
       writtenCount += measuredCount;
     }
   }
+  const reading = Promise.all(Array.from({ length: READER_COUNT }, reader)).then(
+    () => (1000 * timesMs.length) / (performance.now() - endMs + LOAD_MS),
+  );
   try {
-    await Promise.all([...Array.from({ length: READER_COUNT }, reader), ...serverIds.map(writer)]);
+    await Promise.all([reading, ...serverIds.map(writer)]);
   } finally {
     for (const serverId of serverIds) await product.api.removeServer(serverId);
   }
-  return `${READER_COUNT} readers asked for ${formatCount(visitCount)} pages in ${formatDuration(LOAD_MS)} without a pause, while real snapshots wrote ${formatCount(writtenCount)} measurements: ${formatCount(errorCount)} failed. The median took ${formatDuration(median(timesMs))}, and the slowest ${formatDuration(Math.max(...timesMs))}.`;
+  return `${READER_COUNT} readers, asking without a pause for ${formatDuration(LOAD_MS)}, were served ${(await reading).toFixed(1)} pages a second, while real snapshots wrote ${formatCount(writtenCount)} measurements: ${formatCount(errorCount)} failed. The median took ${formatDuration(median(timesMs))}, and the slowest ${formatDuration(Math.max(...timesMs))}.`;
 }
 
 export const largeStore: Benchmark = async (options) => {

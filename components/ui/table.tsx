@@ -1,10 +1,10 @@
 import clsx from "clsx";
 import { ArrowDown, ArrowUp } from "lucide-react";
 import type { ReactNode } from "react";
-import { UNKNOWN } from "@/server/platform/format/quantities.ts";
 import { CardEmpty } from "./card.tsx";
 import type { TermName } from "./glossary.ts";
 import { Link } from "./link.tsx";
+import { TableRows } from "./table-rows.tsx";
 import { Term } from "./term.tsx";
 
 export interface Column<Row> {
@@ -72,18 +72,16 @@ function Heading<Row>({ column }: { column: PlacedColumn<Row> }): ReactNode {
   );
 }
 
-function Cell<Row>({ column, row }: { column: PlacedColumn<Row>; row: Row }): ReactNode {
-  const content = column.cell(row);
-  const look = clsx(cellClass(column), "py-1.5", content === UNKNOWN && "text-muted");
-  if (!column.margin) return <td className={look}>{content}</td>;
-  return (
-    <>
-      <td className={clsx(look, "pr-0!")}>{content}</td>
-      <td className={clsx(cellClass({ ...column, numeric: false }), "pl-1! text-muted text-xs tabular-nums")}>
-        {column.margin(row)}
-      </td>
-    </>
-  );
+/** A column with a margin takes two cells. */
+function looksOf<Row>(column: PlacedColumn<Row>): string[] {
+  const look = clsx(cellClass(column), "py-1.5");
+  if (!column.margin) return [look];
+  const ofMargin = clsx(cellClass({ ...column, numeric: false }), "pl-1! text-muted text-xs tabular-nums");
+  return [clsx(look, "pr-0!"), ofMargin];
+}
+
+function cellsOf<Row>(columns: Column<Row>[], row: Row): ReactNode[] {
+  return columns.flatMap(({ cell, margin }) => (margin ? [cell(row), margin(row)] : [cell(row)]));
 }
 
 interface TableProps<Row> {
@@ -117,13 +115,10 @@ export function Table<Row>({ label, columns, rows, rowKey, capped, empty }: Tabl
           </tr>
         </thead>
         <tbody>
-          {rows.map((row, position) => (
-            <tr key={rowKey(row, position)} className="border-t hover:bg-subtle/60">
-              {placed.map((column) => (
-                <Cell key={column.header} column={column} row={row} />
-              ))}
-            </tr>
-          ))}
+          <TableRows
+            looks={placed.flatMap(looksOf)}
+            rows={rows.map((row, position) => [rowKey(row, position), ...cellsOf(columns, row)])}
+          />
         </tbody>
       </table>
     </section>

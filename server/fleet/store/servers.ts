@@ -14,6 +14,7 @@ import { sumFindingCounts } from "../../findings/model.ts";
 import { readDatabaseChecks } from "../../findings/store/diagnosis.ts";
 import { countFindings } from "../../findings/store/findings.ts";
 import type { Address } from "../../platform/connections/model.ts";
+import { groupBy } from "../../platform/model/grouping.ts";
 import { type Page, type PageQuery, pageWith } from "../../platform/model/paging.ts";
 import { fromJson, toIso } from "../../platform/store/columns.ts";
 import type { Prisma, Server as ServerRow } from "../../platform/store/generated/client.ts";
@@ -70,6 +71,11 @@ function coverageOf(groups: DatabaseGroup[]): Pick<Server, "sources" | "refusedD
   };
 }
 
+function byCluster<Item extends { clusterId: number }>(items: Item[]): (clusterId: number) => Item[] {
+  const groups = groupBy(items, ({ clusterId }) => clusterId);
+  return (clusterId) => groups.get(clusterId) ?? [];
+}
+
 /** `rows` holds every node of their clusters. */
 async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
   const clusterIds = rows.map(({ clusterId }) => clusterId);
@@ -82,9 +88,13 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
     groupDatabases(db, clusterIds),
     countDuplicates(db, clusterIds),
   ]);
+  const [totalsOf, groupsOf, membersOf] = [byCluster(allTotals), byCluster(groups), byCluster(rows)];
+  const runsOf = groupBy(allRuns, ({ serverId }) => serverId);
+  const identifiers = new Map(clusters.map(({ id, systemIdentifier }) => [id, systemIdentifier]));
   return rows.map((row) => {
-    const totals = allTotals.find(({ clusterId }) => clusterId === row.clusterId);
-    const runs = allRuns.filter(({ serverId }) => serverId === row.id);
+    const [totals] = totalsOf(row.clusterId);
+    const runs = runsOf.get(row.id) ?? [];
+    const cluster = { id: row.clusterId, systemIdentifier: identifiers.get(row.clusterId) ?? null };
     return {
       id: row.id,
       name: row.name,
@@ -105,12 +115,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       advisorMaxBytes: row.advisorMaxBytes === null ? null : Number(row.advisorMaxBytes),
       databases: fromJson(row.databaseFilter),
       preferredForScans: row.preferredForScans,
-      cluster: toCluster(
-        withMembers(
-          clusters.find(({ id }) => id === row.clusterId) ?? { id: row.clusterId, systemIdentifier: null },
-          rows.filter(({ clusterId }) => clusterId === row.clusterId),
-        ),
-      ),
+      cluster: toCluster(withMembers(cluster, membersOf(row.clusterId))),
       budget: budgetInput.parse(row.budget),
       checksDeadRows: row.checksDeadRows,
       paused: row.paused,
@@ -126,7 +131,7 @@ async function toNodes(db: Queries, rows: ServerRow[]): Promise<Node[]> {
       reclaimableBytes: totals?.reclaimableBytes ?? null,
       ...spaceTotalsOf(totals),
       findingCounts: findingCounts.get(row.clusterId) ?? sumFindingCounts([]),
-      ...coverageOf(groups.filter(({ clusterId }) => clusterId === row.clusterId)),
+      ...coverageOf(groupsOf(row.clusterId)),
       duplicateDatabaseCount: duplicates.get(row.clusterId) ?? 0,
       leafDensityPercent: totals?.leafDensityPercent ?? null,
       isDensityImplied: totals?.isDensityImplied ?? false,
@@ -142,9 +147,13 @@ async function toServers(db: Queries, rows: ServerRow[]): Promise<Server[]> {
     db.server.findMany({ where }).then((others) => toNodes(db, [...rows, ...others])),
     readDatabaseChecks(db, clusterIds),
   ]);
+  const nodesOf = groupBy(
+    all.toSorted((a, b) => a.id - b.id),
+    ({ cluster }) => cluster.id,
+  );
+  const databasesOf = byCluster(allDatabases);
   return all.slice(0, rows.length).map((node) => {
-    const nodes = all.filter(({ cluster }) => cluster.id === node.cluster.id).sort((a, b) => a.id - b.id);
-    const databases = allDatabases.filter(({ clusterId }) => clusterId === node.cluster.id);
+    const [nodes, databases] = [nodesOf.get(node.cluster.id) ?? [], databasesOf(node.cluster.id)];
     const waitingCount = databases.reduce((sum, database) => sum + database.waitingCount, 0);
     const { findingCounts } = node;
     return { ...node, verdict: makeVerdict({ nodes, databases, findingCounts, waitingCount }, Date.now()) };

@@ -40,13 +40,13 @@ async function read<Figure extends string>(
   const ids = [...new Set(points.flatMap(({ row }) => row.caveatId ?? []))];
   const caveats = ids.length > 0 ? await db.caveat.findMany({ where: { id: { in: ids } } }) : [];
   const texts = new Map<number | undefined, string>(caveats.map(({ id, text }) => [Number(id), text]));
-  return points.map(({ at, summary, row: { caveatId, runId, indexId: _, method, ...figures } }) =>
-    Object.assign({ ...NO_FIGURES }, figures, {
-      caveat: texts.get(caveatId) ?? null,
-      measuredAt: at,
-      summary,
-    }),
-  );
+  const blank = { ...NO_FIGURES, measuredAt: "", summary: null };
+  // Figure by figure, which is twice as fast as a rest and a spread of so many.
+  return points.map(({ at, summary, row }) => {
+    const point: Measurement & Summarised<Figure> = { ...blank };
+    for (const name in row) if (name in blank) Reflect.set(point, name, row[name as keyof Row]);
+    return Object.assign(point, { caveat: texts.get(row.caveatId) ?? null, measuredAt: at, summary });
+  });
 }
 
 export function readHistory(

@@ -190,12 +190,21 @@ export function matching(query: Filters): Prisma.Sql {
   return Prisma.join(conditions, " AND ");
 }
 
+/** Looking for the worst finding is costly, and most of a server's indexes have none. */
+function sortColumn({ sort, serverId }: IndexQuery): Prisma.Sql {
+  if (sort !== "findings" || serverId === undefined) return SORT_COLUMNS[sort];
+  return Prisma.sql`CASE WHEN i.is_partitioned OR i.id IN (
+    SELECT index_id FROM findings WHERE is_open AND index_id IS NOT NULL AND database_id = ANY (ARRAY(
+      SELECT id FROM databases WHERE cluster_id = (SELECT cluster_id FROM servers WHERE id = ${serverId})))
+  ) THEN ${WORST_FINDING} END`;
+}
+
 /** In the API's default order and the dashboard's, an index of exactly the name searched for leads, and then one that differs only in case. */
 export function orderOf(query: IndexQuery): Prisma.Sql {
   const direction = query.order === "asc" ? Prisma.sql`ASC` : Prisma.sql`DESC`;
   const thenByBloat =
     query.sort === "findings" ? Prisma.sql`s.reclaimable_bytes DESC NULLS LAST,` : Prisma.empty;
-  const sorted = Prisma.sql`${SORT_COLUMNS[query.sort]} ${direction} NULLS LAST, ${thenByBloat} s.size_bytes DESC NULLS LAST, i.id`;
+  const sorted = Prisma.sql`${sortColumn(query)} ${direction} NULLS LAST, ${thenByBloat} s.size_bytes DESC NULLS LAST, i.id`;
   const search = query.search.trim();
   const isDefaultOrder =
     query.order === "desc" && (query.sort === "reclaimable" || query.sort === "findings");
