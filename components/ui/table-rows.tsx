@@ -15,7 +15,6 @@ export function TableRows({ looks, rows }: TableRowsProps): ReactNode {
   return rows.map(([key, ...cells]) => (
     <tr key={key} className="border-t hover:bg-subtle/60">
       {cells.map((content, place) => (
-        // biome-ignore lint/suspicious/noArrayIndexKey: a cell is known by its place
         <td key={place} className={clsx(looks[place], content === UNKNOWN && "text-muted")}>
           {content}
         </td>

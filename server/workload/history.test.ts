@@ -269,6 +269,30 @@ test("a suggestion keeps its id, raises a finding, and ends with any index that 
     { id: suggestion.findingId, subjectKind: "table", name: "t", actions: suggestion.actions },
   ]);
   expect((await advise()).suggestions).toMatchObject([{ id: suggestion.id }]);
+
+  // A page of many suggestions still has the totals of all.
+  const { pool } = context.store;
+  await pool.query(
+    `INSERT INTO suggestions (table_id, digest, suggestion, saved_ms, first_suggested_at, suggested_at)
+     SELECT table_id, 'copy' || n, suggestion, saved_ms / 2, now(), now() FROM suggestions, generate_series(1, 3999) n WHERE id = $1`,
+    [suggestion.id],
+  );
+  const [first, last] = [await api.getAdvice(id, { limit: 5 }), await api.getAdvice(id, { offset: 3998 })];
+  expect([first.suggestions.length, first.suggestions[0].id, last.suggestions.length]).toEqual([
+    5,
+    suggestion.id,
+    2,
+  ]);
+  expect(first.suggestionTotals).toMatchObject({
+    count: 4000,
+    sizeBytes: 4000 * first.suggestions[0].sizeBytes,
+  });
+  expect(first.suggestionTotals.savedMs / first.suggestions[0].benefit.savedMs).toBeCloseTo(2000.5);
+  await pool.query("DELETE FROM suggestions WHERE digest LIKE 'copy%'");
+  const helping = async (statementId) => (await api.getAdvice(id, { statementId })).suggestions.length;
+  const [{ id: statementId }] = suggestion.statements;
+  expect([await helping(statementId), await helping(statementId + 1)]).toEqual([1, 0]);
+
   const { text } = await api.getMetrics();
   const { name: server } = await api.getServer(id);
   const metric = (name) =>
