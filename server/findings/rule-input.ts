@@ -1,4 +1,4 @@
-import { type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
+import { FIGURE_NAMES, type Figures, NO_FIGURES } from "../catalog/model/figures.ts";
 import type { CatalogTable, JudgedTraits } from "../catalog/model/listing.ts";
 import type { ThresholdOverrides, Thresholds } from "../thresholds/model.ts";
 import {
@@ -44,6 +44,7 @@ export function ruleInput<Facts extends IndexFacts>(
   // Of a tiny index only the size is given, and few sizes occur.
   const bySize = new Map<number, Figures>();
   function complete(given: Partial<Figures> | null): Figures {
+    if (given && FIGURE_NAMES.every((name) => name in given)) return given as Figures;
     const sizeBytes = given && Object.keys(given).length === 1 ? given.sizeBytes : null;
     if (typeof sizeBytes !== "number") return Object.assign({ ...NO_FIGURES }, given);
     const figures = bySize.get(sizeBytes) ?? { ...NO_FIGURES, sizeBytes };

@@ -10,7 +10,7 @@ for (const command of commands) command.exitOverride().configureOutput({ writeEr
 
 /** Each option is tried with every pair of these, and of its own choices, that it accepts. */
 const VALUES = [
-  ...["a", "b", "5", "10", "2000", "30000", "40000", "2999-01-01T00:00:00Z", "2999-01-02T00:00:00Z"],
+  ...["a", "b", "2", "5", "10", "2000", "30000", "40000", "2999-01-01T00:00:00Z", "2999-01-02T00:00:00Z"],
   ...["bloatPercent=30", "bloatPercent=40", "bloatBytes=1MB"],
   ...["maxLagBytes=1MB", "maxLagBytes=none", "ignoredStandbys=a", "ignoredStandbys=b"],
 ];
