@@ -188,7 +188,11 @@ lock_current(PageScanner *scanner)
 {
 	warm_page_ends(scanner->current);
 	LockBuffer(scanner->current, BUFFER_LOCK_SHARE);
-	return (ScannedPage) {BufferGetBlockNumber(scanner->current), BufferGetPage(scanner->current)};
+	return (ScannedPage) {
+		.block = BufferGetBlockNumber(scanner->current),
+		.page = BufferGetPage(scanner->current),
+		.upcoming = BufferIsValid(scanner->upcoming) ? BufferGetBlock(scanner->upcoming) : NULL,
+	};
 }
 
 bool

@@ -21,6 +21,7 @@ typedef struct ScannedPage
 {
 	BlockNumber block;
 	Page		page;
+	const char *upcoming;		/* the next page or NULL: unlocked, so only for warm_cache_line */
 } ScannedPage;
 
 typedef struct PageScanner PageScanner;

@@ -59,11 +59,65 @@ continues_past_high_key(Relation index, const ScannedPage *scanned, const Leaf *
 		same_key(high_key, group_tuple(leaf, last), last->key_bytes);
 }
 
+/* A line of the next page for each tuple of this one, so that memory works while the processor does. */
+static pg_attribute_always_inline void
+warm_upcoming(const char *upcoming, Size offset)
+{
+	if (upcoming != NULL)
+		warm_cache_line(upcoming + offset * CACHE_LINE_BYTES % BLCKSZ);
+}
+
+/* Enough to tell most keys apart. */
+static inline uint64
+first_key_word(const char *tuple)
+{
+	uint64		word;
+
+	memcpy(&word, tuple + sizeof(IndexTupleData), sizeof(word));
+	return word;
+}
+
+/*
+ * Most leaves hold live, plain tuples of one size with different keys.  Given
+ * the first group, which is such a tuple, this adds those that follow it and
+ * returns how many there were.  It stops at anything else, damage included.
+ * This is the hot loop, and is kept apart so that it has the registers.
+ */
+static pg_noinline int
+read_alike_tuples(const ScannedPage *scanned, Size last_offset, bool deduplicates, KeyGroup *first)
+{
+	char	   *page = (char *) scanned->page;
+	const char *upcoming = scanned->upcoming;
+	uint16		info = ((IndexTuple) (page + first->tuple_start))->t_info;
+	uint64		previous_word = first_key_word(page + first->tuple_start);
+	uint16		bytes = first->key_bytes;
+	KeyGroup   *group = first + 1;
+
+	for (Size offset = first->first_offset + 1; offset <= last_offset; offset++, group++)
+	{
+		ItemIdData	item = ((PageHeader) page)->pd_linp[offset - 1];
+		Size		start = item.lp_off;
+		IndexTuple	tuple = (IndexTuple) (page + start);
+
+		warm_upcoming(upcoming, offset);
+		if (unlikely(item.lp_flags != LP_NORMAL || item.lp_len != bytes || start % MAXIMUM_ALIGNOF != 0 ||
+					 start - SizeOfPageHeaderData > LEAF_CAPACITY_BYTES - bytes || tuple->t_info != info))
+			break;
+		if (unlikely(first_key_word(page + start) == previous_word) && deduplicates &&
+			same_key(tuple, (IndexTuple) (page + group[-1].tuple_start), bytes))
+			break;
+		previous_word = first_key_word(page + start);
+		*group = (KeyGroup) {offset, start, bytes, 1};
+	}
+	return group - first - 1;
+}
+
 static pg_attribute_always_inline void
 read_tuples(Relation index, const ScannedPage *scanned, bool deduplicates, Leaf *leaf)
 {
 	Page		page = scanned->page;
 	int			last_offset = PageGetMaxOffsetNumber(page);
+	int			offset = P_FIRSTDATAKEY(btree_special(page));
 	KeyGroup   *end = leaf->groups;
 	IndexTuple	previous = NULL;
 	int			previous_key_bytes = 0;
@@ -73,13 +127,32 @@ read_tuples(Relation index, const ScannedPage *scanned, bool deduplicates, Leaf 
 	if (last_offset > MaxIndexTuplesPerPage)
 		leafwatch_report_damage(index, scanned->block, "It has more line pointers than a page can use.");
 
-	for (int offset = P_FIRSTDATAKEY(btree_special(page)); offset <= last_offset; offset++)
+	if (offset <= last_offset)
+	{
+		IndexTuple	tuple = btree_checked_tuple(index, scanned, offset);
+
+		if (!(tuple->t_info & INDEX_ALT_TID_MASK) && !ItemIdIsDead(PageGetItemId(page, offset)) &&
+			IndexTupleSize(tuple) >= sizeof(IndexTupleData) + sizeof(uint64))
+		{
+			previous_key_bytes = IndexTupleSize(tuple);
+			*end = (KeyGroup) {offset, (char *) tuple - (char *) page, previous_key_bytes, 1};
+			leaf->alike_groups = read_alike_tuples(scanned, last_offset, deduplicates, end);
+			all_entries = leaf->alike_groups + 1;
+			all_bytes = all_entries * (previous_key_bytes + sizeof(ItemIdData));
+			offset += all_entries;
+			end += all_entries;
+			previous = group_tuple(leaf, end - 1);
+		}
+	}
+
+	for (; offset <= last_offset; offset++)
 	{
 		IndexTuple	tuple = btree_checked_tuple(index, scanned, offset);
 		int			tuple_bytes = IndexTupleSize(tuple);
 		int			key_bytes = tuple_bytes;
 		int			entries = 1;
 
+		warm_upcoming(scanned->upcoming, offset);
 		if (unlikely(tuple->t_info & INDEX_ALT_TID_MASK))
 		{
 			check_posting_list(index, scanned, tuple);
@@ -125,6 +198,7 @@ leafwatch_read_leaf(Relation index, const ScannedPage *scanned, bool deduplicate
 	memset(leaf->killed, 0, sizeof(leaf->killed));
 	leaf->killed_entries = 0;
 	leaf->killed_bytes = 0;
+	leaf->alike_groups = 0;
 
 	/* The constants give each case a loop of its own. */
 	if (deduplicates)
@@ -186,7 +260,7 @@ next_column(ColumnCursor *cursor, Form_pg_attribute column, int position)
 	cursor->start = cursor->end;
 	if (cursor->start > cursor->key_bytes)
 		return false;
-	if (IndexTupleHasNulls(cursor->tuple) && att_isnull(position, (bits8 *) base + sizeof(IndexTupleData)))
+	if (IndexTupleHasNulls(cursor->tuple) && att_isnull(position, (uint8 *) base + sizeof(IndexTupleData)))
 		return true;
 	if (cursor->start == cursor->key_bytes)
 		return false;

@@ -31,6 +31,7 @@ typedef struct Leaf
 	bool		killed[MaxIndexTuplesPerPage + 1];	/* by offset */
 	bool		last_group_continues;	/* on the right sibling */
 	int			group_count;
+	int			alike_groups;	/* at least so many at the start have one entry, and keys of one size */
 	KeyGroup	groups[MaxIndexTuplesPerPage];
 } Leaf;
 

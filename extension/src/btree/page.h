@@ -6,6 +6,7 @@
 #define LEAFWATCH_BTREE_PAGE_H
 
 #include "access/nbtree.h"
+#include "utils/rel.h"
 
 #include "index.h"
 

@@ -166,7 +166,19 @@ add_group(Replay *replay, const Leaf *leaf, int position)
 	}
 }
 
-/* Returns the position of the first group that needs more care.  This is the hot loop. */
+/* After a tuple with no posting list, adds up to count more of its size, but none that might close the page. */
+static inline int
+repeat_last_tuple(Level *level, int count)
+{
+	int			spare_bytes = OPEN_PAGE_BYTES - level->used_bytes - Max(level->slack_bytes, level->reserve_bytes);
+
+	count = Min(count, Max(spare_bytes, 0) / level->last_bytes);
+	level->used_bytes += count * level->last_bytes;
+	level->tuple_count += count;
+	return count;
+}
+
+/* Returns the position of the first group that needs more care. */
 static int
 add_lone_entries(Replay *replay, const Leaf *leaf, int position, int end)
 {
@@ -176,6 +188,8 @@ add_lone_entries(Replay *replay, const Leaf *leaf, int position, int end)
 	{
 		if (add_tuple(&leaves, leaf->groups[position].key_bytes, 0))
 			add_pivot_before(replay, leaf, position);
+		if (position + 1 < leaf->alike_groups)
+			position += repeat_last_tuple(&leaves, leaf->alike_groups - position - 1);
 	}
 	replay->lane->leaves = leaves;
 	return position;
