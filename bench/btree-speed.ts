@@ -1,5 +1,5 @@
 import { statfs } from "node:fs/promises";
-import { runInCacheState } from "../server/lab/cache-state.ts";
+import { runInCacheState, touchBuffers } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
 import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
@@ -24,6 +24,7 @@ import type { Benchmark, BenchOptions } from "./benchmark.ts";
 import { describeEnvironment, judgeTarget } from "./markdown.ts";
 
 const ROWS = 37_000_000;
+const CACHED_ROWS = 8_000_000;
 const PAGE_BYTES = 8192;
 const SETTINGS = { io_method: "worker", shared_buffers: "2GB" };
 const TENFOLD_ROWS = 29_000_000;
@@ -45,9 +46,15 @@ interface Cell {
   targets: Partial<Record<Scan, number | null>>;
 }
 
+const CACHED_CELLS: Cell[] = [
+  { table: "Vacuumed", state: "os-cache", targets: { file: null, streamed: 2.5, exact: 1.4 } },
+  { table: "Vacuumed", state: "shared-buffers", targets: { streamed: null, exact: 0.5 } },
+];
+
 const CELLS: Cell[] = [
   { table: "Vacuumed", state: "cold", targets: { file: null, streamed: null, exact: 1 / 1.1, sampled: 15 } },
-  { table: "Vacuumed", state: "os-cache", targets: { file: null, streamed: 2, exact: null, sampled: 30 } },
+  { table: "Vacuumed", state: "os-cache", targets: { file: null, streamed: 2.5, exact: 1.4, sampled: 30 } },
+  { table: "Vacuumed", state: "shared-buffers", targets: { streamed: null, exact: 0.5 } },
   { table: "Half dead", state: "cold", targets: { exact: null, sampled: 4 } },
 ];
 
@@ -110,7 +117,9 @@ async function measureCell(
     sampled: () => timeSnapshot(cluster, index, false),
   };
   const scans = ["stock", ...Object.keys(cell.targets)] as Scan[];
-  const readsTable = (scan: Scan): boolean => scan === "exact" || scan === "sampled";
+  // Shared buffers cannot hold the table too, and no scan reads a vacuumed one.
+  const readsTable = (scan: Scan): boolean =>
+    cell.state !== "shared-buffers" && (scan === "exact" || scan === "sampled");
   const contenders = scans.map((scan): [Scan, () => Promise<TimedRun>] => [
     scan,
     () => runInCacheState(cluster, readsTable(scan) ? [table, index] : index, cell.state, runs[scan]),
@@ -166,28 +175,41 @@ async function measureGrowth(cluster: LabCluster, { rounds, onProgress }: BenchO
   return `Mean pages that a sample touches: ${counts.join("; ")} (wide, ascending keys). The target is at most 1.5× for ten times the size.`;
 }
 
-async function measure(cluster: LabCluster, options: BenchOptions): Promise<string> {
+async function measure(
+  cluster: LabCluster,
+  rowCount: number,
+  cells: Cell[],
+  options: BenchOptions,
+): Promise<string> {
   const environment = await recordEnvironment(cluster);
-  options.onProgress(`btree: indexing ${formatCount(ROWS)} rows`);
-  await growIndex(cluster, "keys", ROWS);
+  options.onProgress(`btree: indexing ${formatCount(rowCount)} rows`);
+  await growIndex(cluster, "keys", rowCount);
   const { sizeBytes } = await settleRelation(cluster, "keys_k");
+  await touchBuffers(cluster, "keys_k");
   const rows: string[][] = [];
-  let growth = "";
-  for (const cell of CELLS) {
+  const growth: string[] = [];
+  for (const cell of cells) {
     if (cell.table === "Half dead") {
-      growth = await measureGrowth(cluster, options);
+      growth.push(await measureGrowth(cluster, options));
       await cluster.query("DELETE FROM keys WHERE get_byte(uuid_send(k), 15) % 2 = 0");
     }
     rows.push(...(await measureCell(cluster, cell, options)));
   }
   return [
     "### `leafwatch_btree` against `pgstatindex`",
-    `A ${formatBytes(sizeBytes)} B-tree, grown by inserting ${formatCount(ROWS)} random UUIDs. Medians of ${options.rounds} rounds.`,
+    `A ${formatBytes(sizeBytes)} B-tree, grown by inserting ${formatCount(rowCount)} random UUIDs. Medians of ${options.rounds} rounds.`,
     markdownTable(["Table", "Cache", "Scan", "Pages", "Time", "Speed over stock", "Target"], rows),
-    growth,
+    ...growth,
     describeEnvironment(environment),
   ].join("\n\n");
 }
 
-export const btreeSpeed: Benchmark = (options) =>
-  withLabCluster({ ...options, settings: SETTINGS }, (cluster) => measure(cluster, options));
+function benchmarkOf(rowCount: number, cells: Cell[]): Benchmark {
+  return (options) =>
+    withLabCluster({ ...options, settings: SETTINGS }, (cluster) =>
+      measure(cluster, rowCount, cells, options),
+    );
+}
+
+export const btreeSpeed: Benchmark = benchmarkOf(ROWS, CELLS);
+export const cachedBtreeSpeed: Benchmark = benchmarkOf(CACHED_ROWS, CACHED_CELLS);

@@ -1,3 +1,4 @@
+import { touchBuffers } from "../server/lab/cache-state.ts";
 import { recordEnvironment } from "../server/lab/environment.ts";
 import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format.ts";
 import { type LabCluster, withLabCluster } from "../server/lab/lab-cluster.ts";
@@ -38,7 +39,7 @@ const BTREE: Subject = {
   stockFunction: "pgstatindex",
   description: "B-tree, grown by inserting",
   buildSql: `${CREATE_TABLE}; CREATE INDEX keys_k ON keys (k); ${FILL_TABLE}`,
-  targets: { cold: 1.2, "os-cache": 1.7, "shared-buffers": 0.95 },
+  targets: { cold: 1.2, "os-cache": 2.5, "shared-buffers": 0.95 },
 };
 
 const HASH: Subject = {
@@ -73,7 +74,9 @@ function resultTable(cells: IndexScanCell[], subject: Subject): string {
 
 async function buildIndex(cluster: LabCluster, subject: Subject): Promise<RelationFiles> {
   await cluster.query(subject.buildSql);
-  return settleRelation(cluster, "keys_k");
+  const index = await settleRelation(cluster, "keys_k");
+  await touchBuffers(cluster, index.name);
+  return index;
 }
 
 async function measure(cluster: LabCluster, subject: Subject, options: BenchOptions): Promise<string> {
