@@ -87,6 +87,21 @@ const INDEX_DAMAGE = {
   "a metapage of zeros": [(pages) => pages[0].fill(0), /not a B-tree metapage/, /0/],
   "a root with no children": [(pages) => pages[3].writeUInt16LE(24, 12), /no children/, /3/],
   "a tuple past the page": [(pages) => setLinePointer(pages[2], 3, 32760, 1, 16), /line pointer/, /2/],
+  "plain tuples, one past the page": [
+    (pages) => setLinePointer(pages[2], 99, 8168, 1, 16),
+    /line pointer/,
+    /2/,
+  ],
+  "plain tuples, one of another size": [
+    (pages) => pages[2].writeUInt16LE(24, tupleAt(pages[2], 99) + 6),
+    /line pointer/,
+    /2/,
+  ],
+  "plain tuples, one with a longer line pointer": [
+    (pages) => setLinePointer(pages[2], 99, tupleAt(pages[2], 99), 1, 24),
+    /line pointer/,
+    /2/,
+  ],
   "a posting list past its tuple": [
     (pages) => pages[2].writeUInt16LE(0x2fff, tupleAt(pages[2], 2) + 4),
     /posting list/,
@@ -129,7 +144,7 @@ describe("aimed damage", () => {
     await server.query(`
       CREATE EXTENSION leafwatch;
       CREATE TABLE t AS SELECT k / 10 AS k FROM generate_series(1, 3000) k;
-      ${indexes.map((index) => `CREATE INDEX ${index} ON t (k) WITH (fillfactor = 50);`).join("")}
+      ${indexes.map((index) => `CREATE INDEX ${index} ON t (k) WITH (fillfactor = 50, deduplicate_items = ${!index.includes("plain")});`).join("")}
       ${tables.map((table, at) => `CREATE TABLE ${table} AS TABLE t; CREATE INDEX rows_${at} ON ${table} (k);`).join("")}
       CREATE TABLE overrun AS SELECT 1 AS old, '${SECRET}' AS body; ALTER TABLE overrun DROP old;
       DELETE FROM t`);

@@ -59,12 +59,20 @@ continues_past_high_key(Relation index, const ScannedPage *scanned, const Leaf *
 		same_key(high_key, group_tuple(leaf, last), last->key_bytes);
 }
 
-/* A line of the next page for each tuple of this one, so that memory works while the processor does. */
-static pg_attribute_always_inline void
-warm_upcoming(const char *upcoming, Size offset)
+/* Readers fetch a line of it for each tuple, so that memory works while the processor does. */
+static inline const char *
+page_to_warm(const ScannedPage *scanned)
 {
-	if (upcoming != NULL)
-		warm_cache_line(upcoming + offset * CACHE_LINE_BYTES % BLCKSZ);
+	return scanned->upcoming != NULL ? scanned->upcoming : (const char *) scanned->page;
+}
+
+static inline uint32
+item_bits(ItemIdData item)
+{
+	uint32		bits;
+
+	memcpy(&bits, &item, sizeof(bits));
+	return bits;
 }
 
 /* Enough to tell most keys apart. */
@@ -86,11 +94,15 @@ first_key_word(const char *tuple)
 static pg_noinline int
 read_alike_tuples(const ScannedPage *scanned, Size last_offset, bool deduplicates, KeyGroup *first)
 {
+	/* One comparison checks a line pointer's alignment, flags and length. */
+	const uint32 shape_mask = item_bits((ItemIdData) {.lp_off = MAXIMUM_ALIGNOF - 1,.lp_flags = 3,.lp_len = 0x7fff});
+	const uint32 shape = item_bits((ItemIdData) {.lp_flags = LP_NORMAL,.lp_len = first->key_bytes});
+	const Size	room = LEAF_CAPACITY_BYTES - first->key_bytes;
 	char	   *page = (char *) scanned->page;
-	const char *upcoming = scanned->upcoming;
+	const char *upcoming = page_to_warm(scanned);
 	uint16		info = ((IndexTuple) (page + first->tuple_start))->t_info;
 	uint64		previous_word = first_key_word(page + first->tuple_start);
-	uint16		bytes = first->key_bytes;
+	KeyGroup	model = *first;
 	KeyGroup   *group = first + 1;
 
 	for (Size offset = first->first_offset + 1; offset <= last_offset; offset++, group++)
@@ -98,16 +110,18 @@ read_alike_tuples(const ScannedPage *scanned, Size last_offset, bool deduplicate
 		ItemIdData	item = ((PageHeader) page)->pd_linp[offset - 1];
 		Size		start = item.lp_off;
 		IndexTuple	tuple = (IndexTuple) (page + start);
+		uint64		word;
 
-		warm_upcoming(upcoming, offset);
-		if (unlikely(item.lp_flags != LP_NORMAL || item.lp_len != bytes || start % MAXIMUM_ALIGNOF != 0 ||
-					 start - SizeOfPageHeaderData > LEAF_CAPACITY_BYTES - bytes || tuple->t_info != info))
+		warm_cache_line(upcoming + offset * CACHE_LINE_BYTES % BLCKSZ);
+		if (unlikely((item_bits(item) & shape_mask) != shape) ||
+			unlikely(start - SizeOfPageHeaderData > room) || unlikely(tuple->t_info != info))
 			break;
-		if (unlikely(first_key_word(page + start) == previous_word) && deduplicates &&
-			same_key(tuple, (IndexTuple) (page + group[-1].tuple_start), bytes))
+		word = first_key_word(page + start);
+		if (unlikely(word == previous_word) && deduplicates &&
+			same_key(tuple, (IndexTuple) (page + group[-1].tuple_start), model.key_bytes))
 			break;
-		previous_word = first_key_word(page + start);
-		*group = (KeyGroup) {offset, start, bytes, 1};
+		previous_word = word;
+		*group = (KeyGroup) {offset, start, model.key_bytes, model.entries};
 	}
 	return group - first - 1;
 }
@@ -116,6 +130,7 @@ static pg_attribute_always_inline void
 read_tuples(Relation index, const ScannedPage *scanned, bool deduplicates, Leaf *leaf)
 {
 	Page		page = scanned->page;
+	const char *upcoming = page_to_warm(scanned);
 	int			last_offset = PageGetMaxOffsetNumber(page);
 	int			offset = P_FIRSTDATAKEY(btree_special(page));
 	KeyGroup   *end = leaf->groups;
@@ -152,7 +167,7 @@ read_tuples(Relation index, const ScannedPage *scanned, bool deduplicates, Leaf 
 		int			key_bytes = tuple_bytes;
 		int			entries = 1;
 
-		warm_upcoming(scanned->upcoming, offset);
+		warm_cache_line(upcoming + offset * CACHE_LINE_BYTES % BLCKSZ);
 		if (unlikely(tuple->t_info & INDEX_ALT_TID_MASK))
 		{
 			check_posting_list(index, scanned, tuple);
