@@ -5,7 +5,7 @@ import { accuracy } from "./accuracy.ts";
 import { bestSetCommand, loadCommand } from "./advisor/commands.ts";
 import { advisor, advisorPeer, advisorScale } from "./advisor/report.ts";
 import type { Benchmark } from "./benchmark.ts";
-import { btreeSpeed } from "./btree-speed.ts";
+import { btreeSpeed, cachedBtreeSpeed } from "./btree-speed.ts";
 import { forecast } from "./forecast.ts";
 import { integrity } from "./integrity.ts";
 import { rangePrefetching, selfCheck } from "./lab.ts";
@@ -21,6 +21,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   pgstatindex: btreeStreaming,
   pgstathashindex: hashStreaming,
   btree: btreeSpeed,
+  "btree-cached": cachedBtreeSpeed,
   rows: rowSample,
   integrity,
   advisor,
