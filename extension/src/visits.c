@@ -4,9 +4,10 @@
  */
 #include "postgres.h"
 
+#include <sys/resource.h>
+
 #include "common/hashfn.h"
 #include "executor/instrument.h"
-#include "portability/instr_time.h"
 #include "storage/bufmgr.h"
 #include "utils/rel.h"
 
@@ -17,13 +18,16 @@
  * From the kernel's cache it only costs: to hand a read to an I/O worker or to
  * io_uring takes longer than to copy the page.  So visits start plainly, and
  * we add up roughly what looking ahead would have gained on each, until that
- * is worth three waits.  A lone delay, such as a preemption, is soon forgotten.
+ * is worth two waits.
  */
-#define UNCACHED_READ_MICROSECONDS 20
 #define GAIN_ON_DISK 256
 #define GAIN_IN_SHARED_BUFFERS 1
 #define GAIN_IN_KERNEL_CACHE (-32)
-#define WORTHWHILE_GAIN (3 * GAIN_ON_DISK)
+#define WORTHWHILE_GAIN (2 * GAIN_ON_DISK)
+
+/* Asking the kernel after every read would cost a tenth as much as the read. */
+#define FIRST_CHECKED_READ 3
+#define READS_BETWEEN_CHECKS 8
 
 /* Fewer reads cannot overlap enough to pay for a stream, and get hints to the kernel. */
 #define FEWEST_STREAMED_VISITS 16
@@ -105,25 +109,44 @@ blocks_read_so_far(void)
 	return pgBufferUsage.shared_blks_read + pgBufferUsage.local_blks_read;
 }
 
+/* A read that waits for a disk sleeps.  A clock could not tell that from a page fault or a busy processor. */
+static int64
+sleeps_so_far(void)
+{
+	struct rusage usage;
+
+	return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_nvcsw : 0;
+}
+
+/* Takes the read as cached, and corrects that at the next check. */
+static void
+weigh_read(Visitor *visitor)
+{
+	int64		earlier_sleeps = visitor->sleeps;
+
+	if (++visitor->reads == 1)
+	{
+		visitor->sleeps = sleeps_so_far();
+		return;
+	}
+	visitor->missed_gain += GAIN_IN_KERNEL_CACHE;
+	if (visitor->reads % READS_BETWEEN_CHECKS != FIRST_CHECKED_READ)
+		return;
+	visitor->sleeps = sleeps_so_far();
+	visitor->missed_gain += (visitor->sleeps - earlier_sleeps) * (GAIN_ON_DISK - GAIN_IN_KERNEL_CACHE);
+	visitor->missed_gain = Max(visitor->missed_gain, 0);
+}
+
 static bool
 read_and_weigh(Visitor *visitor, ScannedPage *scanned)
 {
 	int64		blocks_read = blocks_read_so_far();
-	int			gain = GAIN_IN_SHARED_BUFFERS;
-	instr_time	started;
-	bool		found;
+	bool		found = leafwatch_scan_next(visitor->reader.scanner, scanned);
 
-	INSTR_TIME_SET_CURRENT(started);
-	found = leafwatch_scan_next(visitor->reader.scanner, scanned);
 	if (blocks_read_so_far() > blocks_read)
-	{
-		instr_time	elapsed;
-
-		INSTR_TIME_SET_CURRENT(elapsed);
-		INSTR_TIME_SUBTRACT(elapsed, started);
-		gain = INSTR_TIME_GET_MICROSEC(elapsed) < UNCACHED_READ_MICROSECONDS ? GAIN_IN_KERNEL_CACHE : GAIN_ON_DISK;
-	}
-	visitor->missed_gain = Max(visitor->missed_gain + gain, 0);
+		weigh_read(visitor);
+	else
+		visitor->missed_gain += GAIN_IN_SHARED_BUFFERS;
 	return found;
 }
 
@@ -161,6 +184,9 @@ leafwatch_visit(Visitor *visitor, RowCheck *checks, int count)
 	}
 	else
 		leafwatch_scan_restart(reader->scanner, source);
+
+	/* Waits for the index's pages, since the last call, say nothing of the table's. */
+	visitor->reads = 0;
 
 	for (int at = 0, end; at < count; at = end)
 	{

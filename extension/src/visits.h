@@ -13,7 +13,9 @@ typedef struct Visitor
 	BlockNumber known_pages;	/* the table has at least so many */
 	BlockNumber last_block;
 	bool		may_look_ahead; /* it was asked for, and has not begun */
-	int			missed_gain;	/* what it would have been worth lately */
+	int64		missed_gain;	/* what it would have been worth lately */
+	int			reads;			/* from outside shared buffers, in this call */
+	int64		sleeps;			/* of the process, when last checked */
 	struct seen_hash *seen;		/* the blocks visited so far */
 } Visitor;
 
