@@ -7,7 +7,14 @@ import { apiOf } from "../server/platform/http/endpoint.ts";
 import { createScratchFolder } from "../server/platform/local-postgres/scratch-folder.ts";
 import { LOCAL_ADMIN } from "../server/platform/model/access.ts";
 import { type OpenServices, openServices } from "../server/platform/services.ts";
-import { isActive, type Run, type SnapshotRequest, snapshotRequestInput } from "../server/runs/model.ts";
+import {
+  isActive,
+  type Run,
+  type RunKind,
+  type SnapshotRequest,
+  snapshotRequestInput,
+} from "../server/runs/model.ts";
+import { queueRun } from "../server/runs/store/runs.ts";
 import { startWorker } from "../server/runs/worker.ts";
 import type { BenchOptions } from "./benchmark.ts";
 
@@ -18,6 +25,8 @@ export interface Product {
   /** With default settings, but paused: the benchmark decides when snapshots happen. */
   add(connection: Connection, name?: string): Promise<number>;
   snapshot(serverId: number, request?: SnapshotRequest): Promise<Run & { durationMs: number }>;
+  /** Runs it now, as its schedule would. */
+  scheduled(serverId: number, kind: RunKind, force?: boolean): Promise<Run>;
 }
 
 async function finish(api: Api, runId: number): Promise<Run & { durationMs: number }> {
@@ -25,7 +34,7 @@ async function finish(api: Api, runId: number): Promise<Run & { durationMs: numb
     await sleep(100);
     const run = await api.getRun(runId);
     if (isActive(run)) continue;
-    if (run.status !== "succeeded") throw new Error(`A snapshot ended as ${run.status}. ${run.error ?? ""}`);
+    if (run.status !== "succeeded") throw new Error(`A run ended as ${run.status}. ${run.error ?? ""}`);
     return { ...run, durationMs: Date.parse(run.finishedAt ?? "") - Date.parse(run.startedAt ?? "") };
   }
 }
@@ -51,6 +60,10 @@ export async function withProductIn<Result>(
           databases: { include: [connection.database] },
         };
         return (await api.addServer(newServerInput.parse(server))).id;
+      },
+      async scheduled(serverId, kind, force = false) {
+        const request = { serverId, kind, force, trigger: "schedule", indexId: null } as const;
+        return finish(api, (await context.store.db.$transaction((tx) => queueRun(tx, request))).id);
       },
       snapshot: async (serverId, request) =>
         finish(api, (await api.requestSnapshot(serverId, snapshotRequestInput.parse(request ?? {}))).id),
