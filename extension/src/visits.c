@@ -25,9 +25,9 @@
 #define GAIN_IN_KERNEL_CACHE (-32)
 #define WORTHWHILE_GAIN (2 * GAIN_ON_DISK)
 
-/* Asking the kernel after every read would cost a tenth as much as the read. */
+/* Asking the kernel after every read would slow cached ones down. */
 #define FIRST_CHECKED_READ 3
-#define READS_BETWEEN_CHECKS 8
+#define READS_BETWEEN_CHECKS 32
 
 /* Fewer reads cannot overlap enough to pay for a stream, and get hints to the kernel. */
 #define FEWEST_STREAMED_VISITS 16
