@@ -20,7 +20,7 @@ export const jobs: Benchmark = async (options) => {
       CREATE INDEX keys_k ON keys (k) WITH (fillfactor = 30)`);
     await server.query("VACUUM keys");
     await server.query("CHECKPOINT");
-    let sizeBytes = 0;
+    let sizeBytes: number | null = null;
     const scanWith = (count: number) => async (): Promise<number> => {
       const startedMs = performance.now();
       const wish = { index: ["keys_k"], exact: true, deadRows: true, jobs: count };
@@ -32,10 +32,11 @@ export const jobs: Benchmark = async (options) => {
     };
     const rounds = Math.min(options.rounds, MOST_ROUNDS);
     const times = await runInterleaved({ 1: scanWith(1), 2: scanWith(2), 4: scanWith(4) }, { rounds });
+    const alone = times[1] as number[];
     const rows = Object.entries(times).map(([count, runs]) => [
       count,
       formatDuration(median(runs)),
-      runs === times[1] ? "" : formatComparison(compareRuns(times[1], runs)),
+      runs === alone ? "" : formatComparison(compareRuns(alone, runs)),
     ]);
     return [
       "### An exact scan with several jobs",
