@@ -39,10 +39,11 @@ async function probeDuring(url: string, work: Promise<unknown>): Promise<Probe[]
   const ended = work.then(() => true);
   do {
     const startedMs = performance.now();
-    const response = await fetch(url);
-    await response.text();
+    const isOk = await fetch(url)
+      .then((response) => response.text().then(() => response.ok))
+      .catch(() => false);
     const ms = performance.now() - startedMs;
-    probes.push({ ms, hasFailed: !response.ok || ms > PROBE_TIMEOUT_MS });
+    probes.push({ ms, hasFailed: !isOk || ms > PROBE_TIMEOUT_MS });
   } while (!(await Promise.race([ended, sleep(PROBE_PAUSE_MS, false)])));
   return probes;
 }
