@@ -14,6 +14,7 @@ import { manyIndexes } from "./many-indexes.ts";
 import { neighbour } from "./neighbour.ts";
 import { prefetch } from "./prefetch.ts";
 import { rowSample } from "./rows.ts";
+import { scanMemory } from "./scan-memory.ts";
 import { largeStore } from "./store/large-store.ts";
 import { btreeStreaming, hashStreaming } from "./streaming.ts";
 
@@ -32,6 +33,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   "self-check": selfCheck,
   accuracy,
   indexes: manyIndexes,
+  "scan-memory": scanMemory,
   pgbench: neighbour,
   forecast,
   store: largeStore,
