@@ -6,8 +6,10 @@ import { bestSetCommand, loadCommand } from "./advisor/commands.ts";
 import { advisor, advisorPeer, advisorScale } from "./advisor/report.ts";
 import type { Benchmark } from "./benchmark.ts";
 import { btreeSpeed, cachedBtreeSpeed } from "./btree-speed.ts";
+import { cycleCost } from "./cycle-cost.ts";
 import { forecast } from "./forecast.ts";
 import { integrity } from "./integrity.ts";
+import { jobs } from "./jobs.ts";
 import { rangePrefetching, selfCheck } from "./lab.ts";
 import { load } from "./load.ts";
 import { manyIndexes } from "./many-indexes.ts";
@@ -23,6 +25,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   pgstathashindex: hashStreaming,
   btree: btreeSpeed,
   "btree-cached": cachedBtreeSpeed,
+  jobs,
   rows: rowSample,
   integrity,
   advisor,
@@ -35,6 +38,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   indexes: manyIndexes,
   "scan-memory": scanMemory,
   pgbench: neighbour,
+  cost: cycleCost,
   forecast,
   store: largeStore,
   load,
