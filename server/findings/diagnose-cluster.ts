@@ -26,15 +26,9 @@ import { yieldOnTables } from "./rules/corruption/precedence.ts";
 import { listUnscanned } from "./rules/counters/unscanned.ts";
 import { type CheckResults, isRaised, type RuleContext, type Subject } from "./rules/subject.ts";
 import { diagnoseTables } from "./rules/table-bloat.ts";
+import { saveChecks, saveTableChecks } from "./store/checks.ts";
 import { readCounted, saveUnscanned } from "./store/counters.ts";
-import {
-  listedDatabaseIds,
-  lockDatabase,
-  readSubjects,
-  type StoredSubject,
-  saveChecks,
-  saveTableChecks,
-} from "./store/diagnosis.ts";
+import { listedDatabaseIds, lockDatabase, readSubjects, type StoredSubject } from "./store/diagnosis.ts";
 import { type FindingNews, readStoredFindings, type StoredFinding } from "./store/lifecycle.ts";
 import { checksByIndex, countUnchecked, countUncheckedTables, countVerified } from "./unchecked.ts";
 

@@ -1,8 +1,8 @@
 import { setMaxListeners } from "node:events";
-import { setFlagsFromString } from "node:v8";
 import { type MessagePort, Worker } from "node:worker_threads";
 import { killPasswordCommands } from "../platform/connections/password-command.ts";
 import type { Features, Services } from "../platform/feature.ts";
+import { limitHeapGrowth } from "../platform/heap.ts";
 import { createLog } from "../platform/log.ts";
 import { describeError } from "../platform/model/problem.ts";
 import { followStoreClock } from "../platform/store/clock.ts";
@@ -37,7 +37,7 @@ export interface RunExecutor {
 function startThread(services: Services, entry: URL, shutdown: AbortSignal, onExit: () => void): RunExecutor {
   const { dataDir, passwordCommand, sending, store, vault, log } = services;
   const secrets = { pool: store.copyPool(), secretKey: vault.revealKey() };
-  setFlagsFromString(`--heap-growing-percent=${HEAP_GROWTH_PERCENT}`);
+  limitHeapGrowth(HEAP_GROWTH_PERCENT);
   const thread = new Worker(entry, {
     workerData: { dataDir, passwordCommand, sending, ...secrets } satisfies ThreadSettings,
     resourceLimits: { maxYoungGenerationSizeMb: YOUNG_HEAP_MB },

@@ -11,7 +11,7 @@ import { budgetInput, type Source } from "../../clusters/model.ts";
 import { toCluster, withMembers } from "../../clusters/store/clusters.ts";
 import { serverNotFound } from "../../clusters/store/servers.ts";
 import { sumFindingCounts } from "../../findings/model.ts";
-import { readDatabaseChecks } from "../../findings/store/diagnosis.ts";
+import { readDatabaseChecks } from "../../findings/store/checks.ts";
 import { countFindings } from "../../findings/store/findings.ts";
 import type { Address } from "../../platform/connections/model.ts";
 import { groupBy } from "../../platform/model/grouping.ts";

@@ -8,8 +8,8 @@ import { describeError } from "../../platform/model/problem.ts";
 import { interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { example, formatOption } from "../../platform/terminal/options.ts";
 import { type Column, formatTable, note, print, printable } from "../../platform/terminal/terminal.ts";
-import { pageCount, positiveNumber } from "../../snapshots/command/commands.ts";
-import { formatFindings } from "../../snapshots/command/scan-findings.ts";
+import { formatFindings } from "../../snapshots/command/findings-text.ts";
+import { pageCount, positiveNumber } from "../../snapshots/command/options.ts";
 import { databaseGap, toReport, type VerifyReport, type VerifyRow } from "./report.ts";
 import { type VerifyOptions, verifyOnce } from "./verify-once.ts";
 

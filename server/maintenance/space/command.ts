@@ -5,12 +5,12 @@ import { describeError } from "../../platform/model/problem.ts";
 import { INTERRUPTED_EXIT_CODE, interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { example, formatOption } from "../../platform/terminal/options.ts";
 import { note, print } from "../../platform/terminal/terminal.ts";
-import { withMeasureOptions } from "../../snapshots/command/commands.ts";
 import {
   type MeasuredDatabase,
   type MeasureOptions,
   measureOnce,
 } from "../../snapshots/command/measure-once.ts";
+import { withMeasureOptions } from "../../snapshots/command/options.ts";
 import { diagnoseTablesOfLook, indexInput } from "../../snapshots/command/scan-findings.ts";
 import type { DatabaseFacts, PlanFinding } from "./facts.ts";
 import { formatHeadline } from "./format.ts";

@@ -10,8 +10,9 @@ import { describeError, Problem } from "../../platform/model/problem.ts";
 import { interruptSignal } from "../../platform/terminal/interrupt.ts";
 import { print, printable, withProgress } from "../../platform/terminal/terminal.ts";
 import { withStore } from "../../platform/terminal/with-store.ts";
+import { findingLine, foldCollationChanges, type PlacedFinding } from "./findings-text.ts";
 import { type MeasureOptions, measureOnce } from "./measure-once.ts";
-import { findingLine, foldCollationChanges, judgeDatabase, type PlacedFinding } from "./scan-findings.ts";
+import { judgeDatabase } from "./scan-findings.ts";
 
 const MOST_LINES = 50;
 

@@ -1,7 +1,7 @@
 import { refreshTotals } from "../../catalog/store/database-totals.ts";
 import { diagnoseCluster } from "../../findings/diagnose-cluster.ts";
 import type { Verdict } from "../../findings/model.ts";
-import { readDatabaseChecks } from "../../findings/store/diagnosis.ts";
+import { readDatabaseChecks } from "../../findings/store/checks.ts";
 import type { Server } from "../../fleet/model/server.ts";
 import { findServers } from "../../fleet/store/servers.ts";
 import { saveClusterTotals, saveFleetTotals } from "../../fleet/store/trend.ts";

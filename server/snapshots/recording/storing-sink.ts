@@ -1,5 +1,6 @@
 import { ownScanLedger } from "../../catalog/store/own-scans.ts";
 import { saveTableSpaces } from "../../catalog/store/table-states.ts";
+import { limitGarbage } from "../../platform/heap.ts";
 import { Problem } from "../../platform/model/problem.ts";
 import { inPages } from "../../platform/store/bulk.ts";
 import type { Queries } from "../../platform/store/store.ts";
@@ -12,7 +13,6 @@ import type { SnapshotSink } from "../snapshot.ts";
 import { saveAttempts } from "../store/attempts.ts";
 import { noteFullScan, saveProgress } from "../store/prior-states.ts";
 import type { VisitSink } from "../visit.ts";
-import { limitGarbage } from "./garbage.ts";
 import { SurveyRecorder } from "./survey-recorder.ts";
 
 export function nameOf(candidate: AnyCandidate): string {
