@@ -23,11 +23,11 @@ export interface Outcome {
  * Lower is better. An index must save 2% of the pages that are still touched, and 1% more for each 2% that it adds
  * to the size of the tables and their indexes.
  */
-export function scoreOf({ pages, addedBytes, addedCount }: Outcome, loadedBytes: number): number {
+function scoreOf({ pages, addedBytes, addedCount }: Outcome, loadedBytes: number): number {
   return Math.log(pages) + SHARE_PER_INDEX * addedCount + (SHARE_PER_GROWTH * addedBytes) / loadedBytes;
 }
 
-export async function measureLoadedBytes(database: TestDatabase): Promise<number> {
+async function measureLoadedBytes(database: TestDatabase): Promise<number> {
   const [row] = await database.query("SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables");
   return Number(row?.sum);
 }

@@ -44,7 +44,7 @@ const REGRESSION_COLUMNS: Column<LabCell>[] = [
 ];
 
 /** Lists every slower cell, since the cards show only the cells that their selectors pick. */
-export function Regressions({ cells }: { cells: LabCell[] }): ReactNode {
+function Regressions({ cells }: { cells: LabCell[] }): ReactNode {
   const slower = cells
     .filter(({ verdict }) => verdict === "slower")
     .sort((a, b) => (a.ratio ?? 0) - (b.ratio ?? 0));

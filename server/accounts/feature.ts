@@ -64,7 +64,7 @@ export const sessionEndpoints = {
   ),
 };
 
-export const accountEndpoints = {
+const accountEndpoints = {
   listUsers: forAdmin("GET /users", "List users", ({ store }, query) => listUsers(store.db, query), {
     query: pageQuery,
   }),

@@ -56,7 +56,7 @@ function startStalenessWatch({ store, log }: Services): Stoppable {
 }
 
 /** These raise the alerts that come of time passing. */
-export const ALERT_JOBS = [
+const ALERT_JOBS = [
   periodicJob("Sending alerts that were held back", SETTLE_POLL_MS, ({ store }) => settleAlerts(store)),
   periodicJob("The weekly digest", POLL_MS, ({ store }) => queueDueDigests(store, new Date())),
   periodicJob("Watching forecasts", FORECAST_POLL_MS, ({ store }, stopping) =>

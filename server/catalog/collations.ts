@@ -46,7 +46,7 @@ function differenceOf(before: Collation, now: Collation, encoding: string): Coll
 }
 
 /** By the collation's OID. Both lists are of one major. */
-export function differencesOf(
+function differencesOf(
   before: Collation[],
   now: Collation[],
   encoding: string,

@@ -115,7 +115,7 @@ const patterns = z
   .max(100, "Give at most 100 patterns.");
 
 /** In a pattern, `*` stands for any text and `?` for one character. Letter case matters. */
-export const databaseFilterInput = z.strictObject({
+const databaseFilterInput = z.strictObject({
   include: patterns.min(1, "Give at least one pattern, or * for every database.").default(["*"]),
   exclude: patterns.default([]),
 });
@@ -129,7 +129,7 @@ export function isIncluded({ include, exclude }: DatabaseFilter, name: string): 
 }
 
 export const DEFAULT_SCHEDULE: Schedule = { kind: "interval", seconds: 3600 };
-export const DEFAULT_ADVISOR_SCHEDULE: Schedule = { kind: "interval", seconds: 86_400 };
+const DEFAULT_ADVISOR_SCHEDULE: Schedule = { kind: "interval", seconds: 86_400 };
 export const DEFAULT_TIMING_MAX_BYTES = 256 * 1024 * 1024;
 
 const name = intactText(100).trim().min(1, "Give the server a name.");

@@ -76,7 +76,7 @@ async function examine(
 }
 
 /** Gives the exit code. */
-export async function runDoctor(wanted: string | undefined, options: DoctorOptions): Promise<number> {
+async function runDoctor(wanted: string | undefined, options: DoctorOptions): Promise<number> {
   if (wanted !== undefined && !options.servers)
     throw new Problem("invalid", "A server is named, and --no-servers is given.", { fix: "Leave one out." });
   const interrupt = interruptSignal();

@@ -147,7 +147,7 @@ export function formatSubjectInDatabase(subject: Named & { database: string }): 
 
 // The words of a verdict, the same on every page and in every command, report and alert.
 
-export const CHECK_NAMES: Record<FindingKind, string> = {
+const CHECK_NAMES: Record<FindingKind, string> = {
   bloat: "bloat",
   "dead-entries": "dead entries",
   "dead-edge": "dead edges",

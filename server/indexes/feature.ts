@@ -42,7 +42,7 @@ const TABLES = sheet<TableTotals>(
 const indexPage = ({ store }: Call, query: IndexQuery): Promise<Page<WatchedIndex>> =>
   listIndexes(store.db, query);
 
-export const indexEndpoints = {
+const indexEndpoints = {
   listIndexes: forViewer("GET /indexes", "List indexes", indexPage, { query: indexQuery }),
   listTables: forViewer(
     "GET /tables",

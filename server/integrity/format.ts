@@ -94,7 +94,7 @@ export function formatRuledOut(check: Methods): string {
 }
 
 /** Null if it looked for every fault that the index can have. */
-export function formatNotCovered({ notCovered }: Pick<IntegrityCheck, "notCovered">): string | null {
+function formatNotCovered({ notCovered }: Pick<IntegrityCheck, "notCovered">): string | null {
   return notCovered.length > 0 ? `Not checked: ${formatFaultKinds(notCovered)}.` : null;
 }
 

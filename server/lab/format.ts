@@ -58,7 +58,7 @@ export const LAB_STATUS_LABELS: Record<LabStatus, string> = {
   failed: "Failed",
 };
 
-export const VERDICT_LABELS: Record<Comparison["verdict"], string> = {
+const VERDICT_LABELS: Record<Comparison["verdict"], string> = {
   faster: "faster",
   slower: "slower",
   "no-difference": "no clear difference",

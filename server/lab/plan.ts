@@ -34,7 +34,7 @@ export interface Preset {
 
 const TO_256_KB = [16, 32, 64, 128, 256];
 
-export const PRESETS: Record<LabPreset, Preset> = {
+const PRESETS: Record<LabPreset, Preset> = {
   quick: {
     rounds: 6,
     indexRows: [M],

@@ -50,7 +50,7 @@ async function ownCounters(): Promise<Counters> {
 }
 
 /** What `work` gives, and by how much the counters grew meanwhile. */
-export async function counted<Result>(
+async function counted<Result>(
   read: () => Promise<Counters>,
   work: () => Promise<Result>,
 ): Promise<Result & Counters> {

@@ -51,7 +51,7 @@ export async function guardPage(
 const RETRY_SECONDS = "5";
 
 /** Written without Next.js, whose pages need the store even to say who is asking. */
-export function outagePage({ message, fix }: Problem): Response {
+function outagePage({ message, fix }: Problem): Response {
   const { text } = html`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">

@@ -160,7 +160,7 @@ type Next = (options: { dir: string; dev: false; hostname: string; port: number 
 const LEVELS = { log: "debug", info: "debug", debug: "debug", warn: "warn", error: "error" } as const;
 
 /** Starts Next.js in this process. */
-export async function loadDashboard(hostname: string, port: number, log: Logger): Promise<Dashboard> {
+async function loadDashboard(hostname: string, port: number, log: Logger): Promise<Dashboard> {
   // Next.js and React choose their build as they load.
   Object.assign(process.env, { NODE_ENV: "production" });
   // Next.js logs through the console, and standard output is for results alone.

@@ -45,7 +45,7 @@ import {
 } from "./store/settings.ts";
 import { loadLogins, loadPlan, permissionChecks, primaryOf } from "./stored-plan.ts";
 
-export const OPERATIONS = sheet<OperationSummary>(
+const OPERATIONS = sheet<OperationSummary>(
   "operations",
   `id serverId serverName indexId database schema name kind status trigger actor queuedAt startedAt finishedAt
   predictedBytes reclaimedBytes reason guard stopAt minGainPercent cleanUpStatus cleanUpSummary cleanUpStatement`,
@@ -61,7 +61,7 @@ const READING = [
   "pendingBytes",
 ] as const;
 
-export const STEPS = sheet<Step>(
+const STEPS = sheet<Step>(
   "operation-{id}-steps",
   `quotedName statement status durationMs waitedMs walBytes tableBytes rebuiltBytes rebuiltMarginBytes beforeSource
   beforeSizeBytes beforeLeafDensityPercent beforeLeafFragmentationPercent beforeDeadEntryPercent beforePendingBytes
@@ -74,7 +74,7 @@ export const STEPS = sheet<Step>(
   }),
 );
 
-export const POLICY_CHOICES = sheet<PolicyChoice>(
+const POLICY_CHOICES = sheet<PolicyChoice>(
   "server-{id}-policy-plan",
   "indexId database schema name sizeBytes gainBytes skipReason isOverCap",
 );

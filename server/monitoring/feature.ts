@@ -11,7 +11,7 @@ import { readAtOnce, readStoreBytes } from "./store.ts";
 /** Inside Prometheus's default of 10 seconds. */
 const LIMIT_MS = 8000;
 
-export const ownMetrics = defineMetrics(
+const ownMetrics = defineMetrics(
   {
     leafwatch_store_size_bytes: gauge("The size of the store's tables, with their indexes."),
     leafwatch_build_info: gauge("Always 1. The labels give the versions that the answering process runs.", [
@@ -63,7 +63,7 @@ async function collect({ features, store }: Services): Promise<Exposition> {
 }
 
 /** All or nothing: a scrape that fails shows in Prometheus's `up`, and one with holes would pass for good news. */
-export const scrape = oneAtATime((services) =>
+const scrape = oneAtATime((services) =>
   pTimeout(collect(services), { milliseconds: LIMIT_MS, fallback: tooSlow }),
 );
 

@@ -45,7 +45,7 @@ async function writeReport(features: Features, wanted: string, output?: string):
   note(`Wrote ${output}.`);
 }
 
-export function reportCommand(program: Command, features: Features): void {
+function reportCommand(program: Command, features: Features): void {
   program
     .command("report")
     .description("write a server's findings and stored figures as one HTML file, to attach to a ticket")

@@ -20,7 +20,7 @@ import {
 } from "./tables.ts";
 
 /** The dashboard's colours, with the system's fonts. Paper always gets the light ones. */
-export const STYLE = html`<style>
+const STYLE = html`<style>
 :root { --paper: #fff; --subtle: #f4f5f7; --line: #dcdee4; --ink: #16181d; --muted: #5f6673;
   --accent: #3d5fd0; --warning: #8f5600; --danger: #bc2a2a; }
 @media screen and (prefers-color-scheme: dark) {
@@ -103,7 +103,7 @@ const SECTIONS = [
 ];
 
 /** Its own policy forbids scripts and requests, wherever the file ends up. */
-export function reportPage(facts: ReportFacts): string {
+function reportPage(facts: ReportFacts): string {
   const { server, nowMs } = facts;
   const version = server.report?.serverVersion;
   const about = [formatAddress(server.connection), version && `PostgreSQL ${version}`, ownNode(server)?.role];
@@ -153,7 +153,7 @@ function pathOf(points: TrendPoint[], total: Total, xOf: (at: string) => number,
   return moves.join("");
 }
 
-export function trendSection({ trend }: ReportFacts): Content {
+function trendSection({ trend }: ReportFacts): Content {
   const [first, last] = [trend[0], trend.at(-1)];
   // Earlier releases measured only indexes.
   const isWhole = trend.every(({ databaseBytes }) => databaseBytes !== null);

@@ -80,7 +80,7 @@ function printSetupScript({ amcheck, statements }: { amcheck?: string; statement
   if (statements !== undefined) print(statementsScript(statements));
 }
 
-export function sourceCommands(program: Command): void {
+function sourceCommands(program: Command): void {
   program
     .command("setup-script")
     .description("print the SQL that lets estimates use column statistics; run it in each watched database")

@@ -45,7 +45,7 @@ function setRetention({ store, actor }: Call, retention: Retention): Promise<Ret
 
 const versioned: Versioned = { settings: readRetention };
 
-export const storageEndpoints = {
+const storageEndpoints = {
   getStorage: forViewer(
     "GET /storage",
     "What the store holds, its size, and when it was last pruned",

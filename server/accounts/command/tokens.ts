@@ -18,7 +18,7 @@ export interface TokenOptions {
   expiresInDays?: string;
 }
 
-export async function tokensAdd(
+async function tokensAdd(
   features: Features,
   name: string,
   { user, role, expiresInDays }: TokenOptions,
@@ -52,13 +52,13 @@ const COLUMNS: Column<ApiToken>[] = [
   },
 ];
 
-export async function tokensList(features: Features, { format }: ListOptions): Promise<void> {
+async function tokensList(features: Features, { format }: ListOptions): Promise<void> {
   const { items: tokens } = await withKnownStore(features, (call) => listOwnTokens(call, EVERYTHING));
   if (format === "json") print(JSON.stringify({ tokens }, null, 2));
   else print(tokens.length > 0 ? formatTable(COLUMNS, tokens) : "There are no tokens.");
 }
 
-export function tokensRevoke(features: Features, id: string): Promise<void> {
+function tokensRevoke(features: Features, id: string): Promise<void> {
   return withKnownStore(features, async (call) => {
     const token = (await listOwnTokens(call, EVERYTHING)).items.find((one) => String(one.id) === id);
     // The text is not repeated: it may be the token itself.

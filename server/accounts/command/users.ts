@@ -62,7 +62,7 @@ async function withPassword(
   print(made);
 }
 
-export function usersAdd(features: Features, email: string, options: UserOptions): Promise<void> {
+function usersAdd(features: Features, email: string, options: UserOptions): Promise<void> {
   return withPassword(options, async (password) => {
     const wanted = validate(
       newUserInput,
@@ -74,7 +74,7 @@ export function usersAdd(features: Features, email: string, options: UserOptions
   });
 }
 
-export function usersResetAdmin(features: Features, email: string, options: UserOptions): Promise<void> {
+function usersResetAdmin(features: Features, email: string, options: UserOptions): Promise<void> {
   return withPassword(options, (password) => {
     const wanted = validate(newUserInput, { email, role: "admin", password }, "The user");
     return withKnownStore(features, async (call) => {
@@ -88,7 +88,7 @@ export function usersResetAdmin(features: Features, email: string, options: User
   });
 }
 
-export async function usersChange(features: Features, email: string, options: UserOptions): Promise<void> {
+async function usersChange(features: Features, email: string, options: UserOptions): Promise<void> {
   const { role, name, disable, enable } = options;
   const wanted = { role, name, isDisabled: enable ? false : disable, password: await givenPassword(options) };
   if (Object.values(wanted).every((value) => value === undefined))
@@ -100,7 +100,7 @@ export async function usersChange(features: Features, email: string, options: Us
   print(formatTable(COLUMNS, [user]));
 }
 
-export function usersRemove(features: Features, email: string): Promise<void> {
+function usersRemove(features: Features, email: string): Promise<void> {
   return withKnownStore(features, async (call) => {
     const user = await chooseUser(call, email);
     await removeUser(call, user.id);
@@ -120,7 +120,7 @@ const COLUMNS: Column<User>[] = [
   },
 ];
 
-export async function usersList(features: Features, { format }: ListOptions): Promise<void> {
+async function usersList(features: Features, { format }: ListOptions): Promise<void> {
   const { items: users } = await withStore(features, ({ store }) => listUsers(store.db, EVERYTHING));
   if (format === "json") print(JSON.stringify({ users }, null, 2));
   else if (users.length > 0) print(formatTable(COLUMNS, users));
@@ -128,7 +128,7 @@ export async function usersList(features: Features, { format }: ListOptions): Pr
 }
 
 export const roleOption = (meaning: string): Option => new Option("--role <role>", meaning).choices(ROLES);
-export const passwordOption = (): Option =>
+const passwordOption = (): Option =>
   new Option("--password-stdin", "read the password from standard input, or ask for it on a terminal");
 
 export function userCommands(users: Command, features: Features): void {

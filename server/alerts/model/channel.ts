@@ -6,7 +6,7 @@ import { idParameter, pageQuery } from "../../platform/model/paging.ts";
 import { timeZoneInput } from "../../platform/model/schedule.ts";
 import { type AlertMessage, alertKindInput } from "./alert.ts";
 
-export const CHANNEL_KINDS = ["webhook", "slack", "email"] as const;
+const CHANNEL_KINDS = ["webhook", "slack", "email"] as const;
 export type ChannelKind = (typeof CHANNEL_KINDS)[number];
 
 const routingInput = z.strictObject({

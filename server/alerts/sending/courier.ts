@@ -56,7 +56,7 @@ export async function withdrawItems<Delivery extends QueuedDelivery>(
 }
 
 /** Null if nothing of it is left. Only for the delivery that is next, since earlier ones decide what was heard. */
-export async function reviseDelivery<Delivery extends QueuedDelivery>(
+async function reviseDelivery<Delivery extends QueuedDelivery>(
   tx: Queries,
   claimed: Delivery,
 ): Promise<Delivery | null> {

@@ -3,7 +3,7 @@ import type { CatalogTable } from "./listing.ts";
 // When a table's updates are rarely HOT, and when an index earns too little to be worth that.
 
 /** Below this share of HOT updates, they are rare. */
-export const RARELY_HOT_SHARE = 0.2;
+const RARELY_HOT_SHARE = 0.2;
 /** An index that is scanned more often than once for this many updates that are not HOT is in regular use. */
 const UPDATES_PER_SCAN = 1000;
 /** About what one more entry costs: a descent of the tree. */
@@ -71,7 +71,7 @@ function mustHaveFoundRoom(facts: UpdateFacts): boolean {
 }
 
 /** Null if the updates are few, or often HOT. One that stays on its page and is not HOT has changed an indexed column. */
-export function whyRarelyHot(facts: UpdateFacts): NonHotCause | null {
+function whyRarelyHot(facts: UpdateFacts): NonHotCause | null {
   const { updateCount, hotUpdateCount, newPageUpdateCount } = facts;
   if (updateCount < MANY_UPDATES || hotUpdateCount >= RARELY_HOT_SHARE * updateCount) return null;
   if (newPageUpdateCount === null) return mustHaveFoundRoom(facts) ? "indexed-column" : "unclear";

@@ -197,7 +197,7 @@ async function readPartitions(
 }
 
 /** Moves each tree's inner levels into its top index, and notes the partitions that an invalid one lacks. */
-export async function foldPartitionTrees(
+async function foldPartitionTrees(
   session: Session,
   names: NameReader,
   indexes: CatalogIndex[],

@@ -34,7 +34,7 @@ export function withMembers(
   return { id, systemIdentifier, members: servers.toSorted((a, b) => a.id - b.id).map(toMember) };
 }
 
-export async function readClusters(db: Queries, where: Prisma.ClusterWhereInput): Promise<StoredCluster[]> {
+async function readClusters(db: Queries, where: Prisma.ClusterWhereInput): Promise<StoredCluster[]> {
   const rows = await db.cluster.findMany({ where, include: { servers: true } });
   return rows.map((row) => withMembers(row, row.servers));
 }
@@ -127,7 +127,7 @@ export async function splitOff(tx: Queries, member: Member): Promise<void> {
  * Servers with the same key are the same node. The key is its start time. The first server to see a restart
  * updates the others' keys too. If one of those is really another node, its next contact corrects its key.
  */
-export async function saveNodeKey(
+async function saveNodeKey(
   tx: Queries,
   serverId: number,
   before: NodeFacts | null,

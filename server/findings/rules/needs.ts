@@ -29,7 +29,7 @@ function byFitness(a: Family, b: Family): number {
 }
 
 /** Those of the `idle` indexes that must stay, so that no foreign key loses its last index to all the advice together. */
-export function findKeyIndexes(idle: readonly Family[], staying: readonly Family[]): KeysServed {
+function findKeyIndexes(idle: readonly Family[], staying: readonly Family[]): KeysServed {
   const served = new Set<number>();
   const keep = (family: Family): void => {
     for (const { oid, isFullyServed } of keysOf(family)) if (isFullyServed) served.add(oid);

@@ -27,7 +27,7 @@ export function withoutKeys(pem: string): string {
 }
 
 /** The value is PEM text or a path. */
-export async function readPem(
+async function readPem(
   field: "sslRootCertificate" | "sslCertificate" | "sslKey",
   value: string,
   readPath: PathReader | null,

@@ -16,7 +16,7 @@ import { tooLarge } from "./values.ts";
 const INI_HABIT = /^(["']).*\1$|\s[#;]/;
 const TAKEN_WHOLE = "In a service file, quotes and what follows a # or ; are part of the value.";
 
-export function readServices(text: string, { faults, notes }: FleetFile): Row[] {
+function readServices(text: string, { faults, notes }: FleetFile): Row[] {
   const keywords = text.split("\n").map((line) => line.split("=", 1)[0]?.trim().toLowerCase());
   return parseServiceFile(text).map(({ name, line, parameters }) => {
     const faultCount = faults.length;

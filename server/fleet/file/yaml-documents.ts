@@ -20,7 +20,7 @@ import { tooLarge } from "./values.ts";
 
 export const MAX_YAML_DEPTH = 20;
 /** Keys, values and list items. It allows each of 1,000 servers every field, and long lists. */
-export const MAX_YAML_VALUES = 120_000;
+const MAX_YAML_VALUES = 120_000;
 /** Punctuation, line breaks and runs of spaces count too. */
 const MAX_TOKENS = 4 * MAX_YAML_VALUES;
 

@@ -46,7 +46,7 @@ function queues({ rows }: CellPlan): Dataset {
   };
 }
 
-export const planning: Workload = {
+const planning: Workload = {
   datasetOf: queues,
   roundMs: ({ rows }) => 10 + (rows / 1e6) * 8,
   async measure(trial) {

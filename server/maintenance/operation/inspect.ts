@@ -110,7 +110,7 @@ function forReader(conditions: ServerConditions): ServerConditions {
 }
 
 /** All checks but that of the connection, which must have passed. `tasks` is not empty. */
-export function runChecks(tasks: Task[], conditions: ServerConditions, terms: CheckOptions): SafetyCheck[] {
+function runChecks(tasks: Task[], conditions: ServerConditions, terms: CheckOptions): SafetyCheck[] {
   const { kind, limits, policy, leftMs, isStarting } = terms;
   const existing = tasks.filter(isOnExisting);
   const indexes = existing.map(({ index }) => index);

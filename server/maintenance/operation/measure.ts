@@ -89,7 +89,7 @@ export async function measure(
   return found as Survey;
 }
 
-export function namedIn(quotedNames: string[]): Selection {
+function namedIn(quotedNames: string[]): Selection {
   const wanted = new Set(quotedNames);
   return (indexes) => indexes.filter(({ quotedName }) => wanted.has(quotedName));
 }

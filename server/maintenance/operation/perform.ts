@@ -99,7 +99,7 @@ async function read(
 }
 
 /** With `before`, it waits until the counters show the tasks' VACUUMs. It only serves the report, so it never throws. */
-export function readVacuumState(
+function readVacuumState(
   connections: OperationConnections,
   tasks: Task[],
   before?: VacuumState,
@@ -130,7 +130,7 @@ function describeCause(horizon: Horizon | null): string | null {
 }
 
 /** What to tell of a VACUUM that ran to its end and did little or nothing. Null if it did its work. */
-export function explainFutileVacuum(steps: Step[], before: VacuumState, after: VacuumState): string | null {
+function explainFutileVacuum(steps: Step[], before: VacuumState, after: VacuumState): string | null {
   const shares = steps.flatMap((step) => {
     const [was, is] = [step.before.deadEntryPercent, step.after?.deadEntryPercent ?? null];
     return was && is !== null ? is / was : [];

@@ -91,7 +91,7 @@ export interface SpacePlan {
 
 export type SpaceGoal = { bytes: number } | { percent: number };
 
-export const goalText = text(40);
+const goalText = text(40);
 
 export const spacePlanQuery = z.object({
   /** The goal: a size such as 200GB, or a share of the databases' whole size such as 30%. */

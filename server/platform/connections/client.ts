@@ -116,7 +116,7 @@ export function requestCancel(client: TargetClient): Promise<void> {
  * node-postgres binds when it can, but cannot insist. Call this before connecting: these listeners then run
  * ahead of its own, and hang up before a password is sent in any other way.
  */
-export function requireChannelBinding({ connection }: pg.Client, usesTls: boolean): void {
+function requireChannelBinding({ connection }: pg.Client, usesTls: boolean): void {
   let isBound = false;
   const refuse = (): void => {
     const problem = new Problem("unavailable", "Channel binding is required, but this login cannot use it.", {

@@ -122,7 +122,7 @@ function readBack(file: FileHandle | null, tail: string): AsyncIterable<string> 
  * Takes in all of the text before giving any back, on disk if it is long. So a slow reader holds no
  * transaction open, and a failure is an error in place of half a file.
  */
-export async function spool(chunks: AsyncIterable<string>): Promise<AsyncIterable<string>> {
+async function spool(chunks: AsyncIterable<string>): Promise<AsyncIterable<string>> {
   let file: FileHandle | null = null;
   let held = "";
   try {

@@ -137,7 +137,7 @@ export interface ExtensionTarget {
   pgxsMakefile: string;
 }
 
-export function headersFix(major: number | "NN"): string {
+function headersFix(major: number | "NN"): string {
   return `Install postgresql-server-dev-${major} (Debian, Ubuntu) or postgresql${major}-devel (Red Hat, SUSE).`;
 }
 

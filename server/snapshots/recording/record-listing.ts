@@ -197,7 +197,7 @@ function firstKey({ tableOid, keys }: IndexStructure): string {
 }
 
 /** A dropped index's queries move to one with the same first key, whose idle time so far then proves nothing. */
-export async function restartSuccessors(
+async function restartSuccessors(
   tx: Queries,
   dropped: KnownIndex[],
   matches: Map<CatalogIndex, KnownIndex>,

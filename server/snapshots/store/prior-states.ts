@@ -96,7 +96,7 @@ export async function forgetChangeMarks(tx: Queries, databaseId: number): Promis
 }
 
 /** After a longer break, the pieces would no longer describe one state of the index. */
-export const RESUMABLE_MS = 2 * 3600 * 1000;
+const RESUMABLE_MS = 2 * 3600 * 1000;
 
 export async function saveProgress(tx: Queries, indexId: number, progress: ScanProgress): Promise<void> {
   const data = { savedAt: new Date(), progress: toJson(progress) };

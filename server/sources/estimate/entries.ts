@@ -155,7 +155,7 @@ const WIDE_VALUE_BYTES = 256;
 const SHORTEST_VALUE_BYTES = 2;
 
 /** An expression is sampled over the index's rows, and a column over the table's. */
-export function samplingOf(statistics: IndexStatistics, column: IndexColumn): Sampling {
+function samplingOf(statistics: IndexStatistics, column: IndexColumn): Sampling {
   const indexRows = Math.max(1, statistics.indexRows ?? 0);
   const tableRows = statistics.isPartial ? Math.max(indexRows, statistics.tableRows ?? 0) : indexRows;
   const drawnShare = Math.min(1, Math.max(statistics.sampleRows, 300 * column.statisticsTarget) / tableRows);
@@ -164,7 +164,7 @@ export function samplingOf(statistics: IndexStatistics, column: IndexColumn): Sa
 }
 
 /** Its statistics include rows that the index leaves out, and that may be quite unlike the rest. */
-export function isSampledBeyondIndex({ isPartial }: IndexStatistics, column: IndexColumn): boolean {
+function isSampledBeyondIndex({ isPartial }: IndexStatistics, column: IndexColumn): boolean {
   return isPartial && !column.isExpression;
 }
 
@@ -204,7 +204,7 @@ function nullShareOf(statistics: IndexStatistics, column: IndexColumn, side: Sid
   return Math.max(0, nullShare - shareMargin(nullShare, samplingOf(statistics, column)));
 }
 
-export function fieldOf(statistics: IndexStatistics, column: IndexColumn, side: Side): Field {
+function fieldOf(statistics: IndexStatistics, column: IndexColumn, side: Side): Field {
   return {
     bytes: column.fixedBytes ?? variableBytes(statistics, column, side),
     isVariable: column.fixedBytes === null,

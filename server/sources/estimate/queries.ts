@@ -11,7 +11,7 @@ import {
 } from "./setup-script.ts";
 
 /** The statistics of these indexes' columns, through the set-up script's function if the role may call it. */
-export function columnSamples(access: StatisticsAccess, oids: Sql): Sql {
+function columnSamples(access: StatisticsAccess, oids: Sql): Sql {
   return access === "function"
     ? sql`${identifier(STATISTICS_SCHEMA, STATISTICS_FUNCTION)}(${oids})`
     : { text: `(${columnSamplesQuery(oids.text)})` };

@@ -25,7 +25,7 @@ export function heapCapacityBytes(blockBytes: number): number {
   return blockBytes - PAGE_HEADER_BYTES;
 }
 
-export function leafCapacityBytes(blockBytes: number): number {
+function leafCapacityBytes(blockBytes: number): number {
   return blockBytes - PAGE_HEADER_BYTES - BTREE_TRAILER_BYTES;
 }
 

@@ -81,7 +81,7 @@ async function unlessInterrupted(
 }
 
 /** Gives the exit code. It needs no key, and leaves an earlier release's store as it is. */
-export function backup(file: string, { force = false }): Promise<number> {
+function backup(file: string, { force = false }): Promise<number> {
   const home = readStoreSettings(process.env);
   const target = chooseTarget(file, force);
   const onProgress = ({ fraction, table }: Progress): void =>
@@ -135,10 +135,7 @@ function reportRestored({ manifest, rowCount, keyAction, hasPaused }: Restored):
 }
 
 /** Gives the exit code. */
-export async function restore(
-  file: string,
-  { check, keyFile, forgetSecrets }: RestoreFlags,
-): Promise<number> {
+async function restore(file: string, { check, keyFile, forgetSecrets }: RestoreFlags): Promise<number> {
   let [done, step] = ["", ""];
   const show = (): void => showProgress(`${check ? "Checking" : "Restoring"}: ${done}${step}`);
   const source = readBackup(file, (fraction) => {

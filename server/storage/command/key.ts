@@ -8,7 +8,7 @@ import { confirm } from "../../platform/terminal/prompt.ts";
 import { note, print, printable, withProgress } from "../../platform/terminal/terminal.ts";
 import { findLostSecrets, forgetSecrets, type LostSecrets, rotateKey } from "../store/key-change.ts";
 
-export async function keyRotate(): Promise<void> {
+async function keyRotate(): Promise<void> {
   const home = readStoreSettings(process.env);
   const givenKey = readKey(process.env, "LEAFWATCH_NEW_SECRET_KEY");
   const rotation = await withExistingStore(home, note, ({ store }) =>
@@ -35,7 +35,7 @@ function describeLost({ count, servers, maintenanceLogins, channels }: LostSecre
   return printable(`${formatCounted(count, "secret")}, of ${owners.join(", ")}`);
 }
 
-export function keyForget({ yes }: { yes?: boolean }): Promise<void> {
+function keyForget({ yes }: { yes?: boolean }): Promise<void> {
   const home = readStoreSettings(process.env);
   return withExistingStore(home, note, async ({ store }) => {
     const found = await findLostSecrets(store, home);

@@ -53,7 +53,7 @@ function texts(values: Iterable<string>): Sql {
 }
 
 /** Splits the setting as the server does. */
-export function schemasIn(searchPath: string, role: string): string[] {
+function schemasIn(searchPath: string, role: string): string[] {
   return (searchPath.match(/"(?:[^"]|"")*"|[^\s,]+/g) ?? [])
     .map((name) =>
       name.startsWith('"')

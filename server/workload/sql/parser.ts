@@ -7,7 +7,7 @@ import type { Node } from "libpg-query";
 /** A longer text is not parsed. */
 export const MOST_TEXT_BYTES = 256 * 1024;
 /** Of the parse tree, so that code may walk it by recursion. An operator or a UNION adds one or two levels. */
-export const MOST_TREE_LEVELS = 1000;
+const MOST_TREE_LEVELS = 1000;
 
 /** The scanner's own codes. */
 const TOKEN_KINDS: Record<number, Token["kind"]> = {
@@ -16,7 +16,7 @@ const TOKEN_KINDS: Record<number, Token["kind"]> = {
 };
 
 /** PostgreSQL 18 writes this after the first constant of a list, in place of the others. */
-export const COLLAPSED_LIST = "/*, ... */";
+const COLLAPSED_LIST = "/*, ... */";
 
 export interface Token {
   kind: "keyword" | "name" | "integer" | "number" | "string" | "parameter" | "comment" | "symbol";

@@ -9,7 +9,7 @@ import type { CheckContext } from "../method.ts";
 // How SQL compares an index's keys just as the index does: by the operators of each key's class.
 
 /** In the order of a B-tree's strategy numbers. */
-export const COMPARISONS = ["less", "atMost", "equal", "atLeast", "greater"] as const;
+const COMPARISONS = ["less", "atMost", "equal", "atLeast", "greater"] as const;
 export type Comparison = (typeof COMPARISONS)[number];
 
 /** Each comparison is an operator with its schema, as written in `OPERATOR(…)`. */

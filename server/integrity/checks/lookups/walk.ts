@@ -57,7 +57,7 @@ export function keyOrder(index: SearchableIndex, isBackward = false): Sql {
 }
 
 /** -1 if the first keys come before the second in the index, 1 if after, and 0 if they are equal. */
-export function placeOf(index: SearchableIndex, first: KeyValues, second: KeyValues): Sql {
+function placeOf(index: SearchableIndex, first: KeyValues, second: KeyValues): Sql {
   const cases = (at: number, key: Key): Sql => {
     const [a, b, sign] = [first(at), second(at), key.isDescending ? -1 : 1];
     return sql`WHEN ${compare(key, a, "less", b)} THEN ${-sign} WHEN ${compare(key, a, "greater", b)} THEN ${sign}

@@ -25,7 +25,7 @@ export interface LocalText extends LocalFile {
 }
 
 /** Null if there is no such file. `what` names it in errors, as in "service file". */
-export async function readLocalFile(path: string, what: string): Promise<LocalFile | null> {
+async function readLocalFile(path: string, what: string): Promise<LocalFile | null> {
   try {
     return { path, stats: await stat(path), bytes: await readFile(path) };
   } catch (error) {

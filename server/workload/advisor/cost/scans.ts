@@ -50,7 +50,7 @@ const GIN_KEYS = { search: 1.5, pattern: 6 };
 
 const LATE_ROWS_CHANCE = 0.3;
 
-export function pagesOf({ sizeBytes, table }: IndexShape): number {
+function pagesOf({ sizeBytes, table }: IndexShape): number {
   return Math.max(1, sizeBytes / table.blockBytes);
 }
 

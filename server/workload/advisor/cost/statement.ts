@@ -13,7 +13,7 @@ import { BREADTHS, type Breadth, Selectivities } from "./selectivity.ts";
 
 export type IndexSet = Assumptions["indexesOf"];
 
-export const EXISTING: IndexSet = (table) => table.indexes;
+const EXISTING: IndexSet = (table) => table.indexes;
 
 /** For one call. */
 export interface Prediction {
