@@ -1,3 +1,5 @@
+import { tmpdir } from "node:os";
+import { recordMachine } from "../server/lab/environment.ts";
 import { CACHE_STATE_LABELS, formatComparison } from "../server/lab/format.ts";
 import type { LabCluster } from "../server/lab/lab-cluster.ts";
 import { dropFromOsCache, readThrough, settleRelation } from "../server/lab/relation-files.ts";
@@ -16,9 +18,11 @@ const MAJOR = FIRST_STREAMING_MAJOR - 1;
 const SETTINGS = { shared_buffers: "2MB", autovacuum: "off" };
 
 /** What `PrefetchBuffer` is worth to a sample where there are no read streams. */
-export const prefetch: Benchmark = async ({ rounds, onProgress }) => {
+export const prefetch: Benchmark = async ({ rounds, onProgress, parentDir = tmpdir() }) => {
+  if ((await recordMachine(parentDir)).fileSystem === "tmpfs")
+    throw new Error(`${parentDir} is in memory, so no read from it is cold. Give --dir a folder on a disk.`);
   onProgress(`prefetch: PostgreSQL ${MAJOR}`);
-  const server = await startServer({ major: MAJOR, settings: SETTINGS });
+  const server = await startServer({ major: MAJOR, settings: SETTINGS, parentDir });
   try {
     const client = await server.connect();
     const cluster: LabCluster = {

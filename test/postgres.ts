@@ -57,6 +57,8 @@ export interface ServerOptions {
   extension?: boolean;
   /** Whether pgvector's files must be there too. */
   pgvector?: boolean;
+  /** Where its files go. By default they are in memory, if there is room. */
+  parentDir?: string;
 }
 
 // Autovacuum is on, but comes only for a test that asks: it takes locks and removes dead tuples at times of its own.
@@ -155,7 +157,7 @@ export async function startServer(options: ServerOptions = {}): Promise<TestServ
     installation,
     settings,
     tcp: true,
-    parentDir: folder?.path ?? memoryFolder(),
+    parentDir: options.parentDir ?? folder?.path ?? memoryFolder(),
     createFiles: copyClusterFiles,
   });
   await renewPassword(cluster.connection);
