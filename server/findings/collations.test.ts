@@ -6,6 +6,7 @@ import { connectionUrl, startServer } from "../../test/postgres.ts";
 import { upgrade } from "../../test/recovery.ts";
 import { startStandby } from "../../test/standby.ts";
 import { readCollations } from "../catalog/queries/collations.ts";
+import { indexIdsInTurn } from "../integrity/store/turns.ts";
 import { nameReader } from "../platform/connections/names.ts";
 import { withSession } from "../platform/connections/session.ts";
 import { MAJORS } from "../platform/model/versions.ts";
@@ -244,7 +245,7 @@ describe.each(MAJORS)("on PostgreSQL %i", (major) => {
 test("a full check after the change closes it for good, and lists fold the rest", async () => {
   const site = await clinic(it);
   const many = Array.from({ length: 6 }, (_, at) => `CREATE INDEX ON t (word) WHERE n > ${at}`).join(";");
-  await site.run(WORDS, many);
+  await site.run(WORDS, many, "CREATE INDEX wide ON t (word, lpad(word, 300)) WITH (fillfactor = 10)");
   const names = async (query) =>
     (await site.stored({ kind: "collation-changed", ...query })).map(({ name }) => name);
   await site.examine();
@@ -255,16 +256,23 @@ test("a full check after the change closes it for good, and lists fold the rest"
   await check();
   await site.run(edit("collversion = '1.0'"));
   await site.examine();
-  expect(await names()).toHaveLength(9);
-  expect(await names({ collations: "first" })).toEqual(["uniq", expect.any(String), expect.any(String)]);
+  expect(await names()).toHaveLength(10);
+  expect(await names({ collations: "first" })).toEqual(["uniq", "wide", expect.any(String)]);
+  const inTurn = await indexIdsInTurn(it.leafwatch.context.store.db, site.id, {
+    isFull: true,
+    dueOnly: false,
+  });
+  const doubted = (await site.stored({ kind: "collation-changed" })).map(({ indexId }) => indexId);
+  expect(inTurn.length).toBeGreaterThan(doubted.length);
+  expect(new Set(inTurn.slice(0, doubted.length))).toEqual(new Set(doubted));
   expect(await names()).toContain("plain");
   const { stdout } = await runCommand(["check", connectionUrl(site.connection)]);
-  expect(stdout).toContain("collation-changed 6 more indexes in");
+  expect(stdout).toContain("collation-changed 7 more indexes in");
   await check();
   expect(await names()).not.toContain("plain");
   await it.leafwatch.sql("DELETE FROM integrity_states");
   await site.examine();
-  expect(await names()).toHaveLength(8);
+  expect(await names()).toHaveLength(9);
 });
 
 test("pg_upgrade mends nothing, and a change of the default collation across it is seen", {

@@ -1,6 +1,6 @@
 import type { Budget } from "../../clusters/model.ts";
 import type { FindingKind, Severity } from "../../findings/model.ts";
-import { FINDINGS_WITH_SUBJECT, SUBJECT_NAMES } from "../../findings/store/findings.ts";
+import { FINDINGS_WITH_SUBJECT, MOST_AT_STAKE_FIRST, SUBJECT_NAMES } from "../../findings/store/findings.ts";
 import type { Schedule } from "../../platform/model/schedule.ts";
 import { fromJson, LATEST_TIME, toNullableJson } from "../../platform/store/columns.ts";
 import * as Prisma from "../../platform/store/prisma.ts";
@@ -26,7 +26,7 @@ export function readAlertedFindings(db: Queries, findingIds: number[]): Promise<
     SELECT ${SUBJECT_NAMES}, f.id AS "findingId", f.kind, f.severity::text, f.worst_severity::text AS "worstSeverity",
       (f.is_dismissed OR f.snoozed_until > now()) IS TRUE AS "isSetAside"
     FROM ${FINDINGS_WITH_SUBJECT} WHERE f.id = ANY (${findingIds}::int[])
-    ORDER BY f.bytes_at_stake DESC NULLS LAST, (f.kind = 'collation-changed' AND i.is_unique) DESC, f.id`;
+    ORDER BY ${MOST_AT_STAKE_FIRST}`;
 }
 
 /** A server's open alert. */

@@ -108,8 +108,11 @@ const COLUMNS = Prisma.sql`f.id, v.id AS "serverId", v.name AS "serverName", ${S
   CASE WHEN ${IS_BLOAT} OR ${IS_TABLE_BLOAT} OR ${IS_DROP} THEN f.bytes_at_stake ELSE 0 END::float8 AS "reclaimableBytes", ${IS_TRIVIAL} AS "isTrivial"`;
 
 const SELECT = Prisma.sql`SELECT ${COLUMNS} ${FROM}`;
-export const WORST_FIRST = Prisma.sql`f.severity, f.kind <> 'corrupt', f.bytes_at_stake DESC NULLS LAST,
-  (f.kind = 'collation-changed' AND i.is_unique) DESC, f.id`;
+
+/** A changed collation has no bytes at stake. It does most harm to a unique index, and none to an empty one. */
+export const MOST_AT_STAKE_FIRST = Prisma.sql`f.bytes_at_stake DESC NULLS LAST, (f.kind = 'collation-changed' AND i.is_unique) DESC,
+  CASE WHEN f.kind = 'collation-changed' THEN (SELECT size_bytes FROM index_states WHERE index_id = f.index_id) END DESC NULLS LAST, f.id`;
+export const WORST_FIRST = Prisma.sql`f.severity, f.kind <> 'corrupt', ${MOST_AT_STAKE_FIRST}`;
 
 const IS_UNFOLDED = Prisma.sql`(f.kind <> 'collation-changed' OR f.id IN (SELECT id FROM (
   SELECT f.id, row_number() OVER (PARTITION BY f.database_id ORDER BY ${WORST_FIRST}) FROM findings f JOIN indexes i ON i.id = f.index_id

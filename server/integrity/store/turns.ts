@@ -12,7 +12,10 @@ export function checkableIndexes(serverId: number): Prisma.Sql {
     LEFT JOIN LATERAL (SELECT * FROM integrity_states WHERE index_id = i.id AND server_id = ${serverId} OFFSET 0) AS c ON true`;
 }
 
-/** A full check that is under way comes first, then those never tried, unique ones first, and then the oldest. */
+/**
+ * Those never tried come first, unique ones ahead, and then the oldest. A full check puts two kinds before them: the
+ * one under way, and those that a collation has changed under, since only a full check clears them.
+ */
 export async function indexIdsInTurn(
   db: Queries,
   serverId: number,
@@ -20,6 +23,7 @@ export async function indexIdsInTurn(
 ): Promise<number[]> {
   const [{ ids }] = await db.$queryRaw<[{ ids: number[] | null }]>`
     SELECT array_agg(i.id ORDER BY ${isFull} AND c.progress IS NOT NULL DESC,
+      ${isFull} AND i.id IN (SELECT index_id FROM findings WHERE kind = 'collation-changed' AND is_open) DESC,
       CASE WHEN ${IS_CHECK_CURRENT} AND NOT ${dueOnly} THEN c.checked_at END NULLS FIRST, i.is_unique DESC, i.id) AS ids
     FROM ${checkableIndexes(serverId)} WHERE c.is_due OR NOT ${dueOnly}`;
   return ids ?? [];
