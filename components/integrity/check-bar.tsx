@@ -4,10 +4,10 @@ import { ScanSearch, ShieldCheck } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
-import { RunOutcome, RunProgress } from "../runs/run-activity.tsx";
+import { RunFailure, RunOutcome, RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { ProblemNotice } from "../ui/notice.tsx";
 
 interface CheckBarProps {
   /** Posting to it starts a check. */
@@ -16,10 +16,11 @@ interface CheckBarProps {
   serverId?: number;
   activeRun: Run | undefined;
   lastRun?: Run;
+  shownProblems?: (string | undefined)[];
 }
 
 /** A card's last row: it starts a check, and shows its progress and how it ended. */
-export function CheckBar({ path, serverId, activeRun, lastRun }: CheckBarProps): ReactNode {
+export function CheckBar({ path, serverId, activeRun, lastRun, shownProblems }: CheckBarProps): ReactNode {
   const { active, ended, start, cancel, starting, problem } = useRun(path, activeRun);
   const [isFull, setIsFull] = useState(false);
   const last = ended && ended.id >= (lastRun?.id ?? 0) ? ended : lastRun;
@@ -62,11 +63,7 @@ export function CheckBar({ path, serverId, activeRun, lastRun }: CheckBarProps):
         </div>
       </div>
       <ProblemNotice problem={problem} />
-      {!active && last?.error && (
-        <Notice tone="danger" title="The last check failed">
-          {last.error}
-        </Notice>
-      )}
+      {!active && <RunFailure title="The last check failed" run={last} shownProblems={shownProblems} />}
     </div>
   );
   return activity ? bar : <Needs role="operator">{bar}</Needs>;

@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { FINDING_KIND_LABELS } from "@/server/findings/format.ts";
 import type { Finding } from "@/server/findings/model.ts";
+import { nodeProblem } from "@/server/fleet/model/server-state.ts";
 import type { WatchedIndex } from "@/server/indexes/model.ts";
 import { formatCounted } from "@/server/platform/format/quantities.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
@@ -122,6 +123,7 @@ export function IntegrityScreen(props: IntegrityScreenProps): ReactNode {
           path={`/servers/${server.id}/integrity`}
           activeRun={server.activeRuns.find(({ kind }) => kind === "integrity")}
           lastRun={runs.find((run) => !isActive(run))}
+          shownProblems={[nodeProblem(server, nowMs)?.reason]}
         />
       </CoverageCard>
       <UncheckedCard coverage={coverage} />

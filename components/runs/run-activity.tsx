@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { Needs } from "@/components/accounts/access.tsx";
 import { Button } from "@/components/ui/button.tsx";
 import { TextLink } from "@/components/ui/link.tsx";
+import { Notice } from "@/components/ui/notice.tsx";
 import { Status, type Tone } from "@/components/ui/status.tsx";
 import { Age } from "@/components/ui/time.tsx";
 import type { Run, RunStatus } from "@/server/runs/model.ts";
@@ -59,5 +60,22 @@ export function RunOutcome({ run }: { run: Run }): ReactNode {
         </TextLink>
       </span>
     </p>
+  );
+}
+
+interface RunFailureProps {
+  title: string;
+  run: Run | null | undefined;
+  /** The problems that the page shows already. An error that tells of one of them is left out. */
+  shownProblems?: (string | undefined)[];
+}
+
+export function RunFailure({ title, run, shownProblems = [] }: RunFailureProps): ReactNode {
+  const error = run?.error;
+  if (!error || shownProblems.some((shown) => shown && error.includes(shown))) return null;
+  return (
+    <Notice tone="danger" title={title}>
+      {error}
+    </Notice>
   );
 }

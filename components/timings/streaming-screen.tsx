@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { type Server, scannedInstead } from "@/server/fleet/model/server.ts";
+import { nodeProblem } from "@/server/fleet/model/server-state.ts";
 import {
   formatBytes,
   formatCount,
@@ -187,6 +188,7 @@ export function StreamingScreen(props: StreamingScreenProps): ReactNode {
         serverId={server.id}
         next={timings.nextRequest}
         runs={runs.filter(({ indexId }) => indexId === null)}
+        shownProblems={[nodeProblem(server, nowMs)?.reason]}
       />
       <Limits {...props} />
       {listed.total > 0 && (

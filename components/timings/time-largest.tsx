@@ -6,20 +6,21 @@ import { formatBytes, formatCounted } from "@/server/platform/format/quantities.
 import { isActive, type Run } from "@/server/runs/model.ts";
 import type { ServerTimings } from "@/server/timings/model.ts";
 import { Needs } from "../accounts/access.tsx";
-import { RunOutcome, RunProgress } from "../runs/run-activity.tsx";
+import { RunFailure, RunOutcome, RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { ProblemNotice } from "../ui/notice.tsx";
 
 interface TimeLargestProps {
   serverId: number;
   next: ServerTimings["nextRequest"];
   /** The latest timings of the whole server, newest first. */
   runs: Run[];
+  shownProblems?: (string | undefined)[];
 }
 
 /** The button that times a server's largest indexes, what it would read, and how the last timing went. */
-export function TimeLargest({ serverId, next, runs }: TimeLargestProps): ReactNode {
+export function TimeLargest({ serverId, next, runs, shownProblems }: TimeLargestProps): ReactNode {
   const { active, start, starting, cancel, problem } = useRun(
     `/servers/${serverId}/timings`,
     runs.find(isActive),
@@ -55,9 +56,7 @@ export function TimeLargest({ serverId, next, runs }: TimeLargestProps): ReactNo
       </div>
       <ProblemNotice problem={problem} />
       {!active && last?.status === "failed" && (
-        <Notice tone="danger" title="The last timing failed">
-          {last.error}
-        </Notice>
+        <RunFailure title="The last timing failed" run={last} shownProblems={shownProblems} />
       )}
     </section>
   );

@@ -4,11 +4,11 @@ import { Lightbulb } from "lucide-react";
 import type { ReactNode } from "react";
 import { isActive, type Run } from "@/server/runs/model.ts";
 import { Needs } from "../accounts/access.tsx";
-import { RunOutcome, RunProgress } from "../runs/run-activity.tsx";
+import { RunFailure, RunOutcome, RunProgress } from "../runs/run-activity.tsx";
 import { useRun } from "../runs/use-run.ts";
 import { Button } from "../ui/button.tsx";
 import { PANEL } from "../ui/card.tsx";
-import { Notice, ProblemNotice } from "../ui/notice.tsx";
+import { ProblemNotice } from "../ui/notice.tsx";
 
 interface AdviseBarProps {
   serverId: number;
@@ -16,9 +16,10 @@ interface AdviseBarProps {
   run: Run | null;
   /** When it runs by itself. */
   schedule: string;
+  shownProblems?: (string | undefined)[];
 }
 
-export function AdviseBar({ serverId, run, schedule }: AdviseBarProps): ReactNode {
+export function AdviseBar({ serverId, run, schedule, shownProblems }: AdviseBarProps): ReactNode {
   const known = run && isActive(run) ? run : undefined;
   const { active, ended, start, cancel, starting, problem } = useRun(`/servers/${serverId}/advice`, known);
   const last = ended && ended.id >= (run?.id ?? 0) ? ended : run;
@@ -51,10 +52,8 @@ export function AdviseBar({ serverId, run, schedule }: AdviseBarProps): ReactNod
         </Needs>
       </section>
       <ProblemNotice problem={problem} />
-      {!active && last?.error && (
-        <Notice tone="danger" title="The advisor's last run failed">
-          {last.error}
-        </Notice>
+      {!active && (
+        <RunFailure title="The advisor's last run failed" run={last} shownProblems={shownProblems} />
       )}
     </>
   );

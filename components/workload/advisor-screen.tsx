@@ -1,12 +1,13 @@
 import type { ReactNode } from "react";
 import type { Server } from "@/server/fleet/model/server.ts";
+import { nodeProblem } from "@/server/fleet/model/server-state.ts";
 import type { OperationSummary } from "@/server/maintenance/model/operation.ts";
 import { formatCount, formatCounted, formatNames, formatShare } from "@/server/platform/format/quantities.ts";
 import { formatSchedule } from "@/server/platform/format/times.ts";
 import { groupBy } from "@/server/platform/model/grouping.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
 import { isActive } from "@/server/runs/model.ts";
-import type { Advice } from "@/server/workload/model.ts";
+import type { Advice, WorkloadNode } from "@/server/workload/model.ts";
 import type { StoredProof } from "@/server/workload/proof/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { CheckItem } from "../fleet/server/check-list.tsx";
@@ -47,16 +48,25 @@ interface AdvisorScreenProps {
   nowMs: number;
 }
 
-function NodeProblems({ advice: { nodes } }: AdvisorScreenProps): ReactNode {
-  if (!nodes.some(({ problem }) => problem)) return null;
+/** While this server cannot be reached, its own notice says why. */
+function troubledNodes({ server, advice }: AdvisorScreenProps): WorkloadNode[] {
+  const isUnreachable = server.report?.connected === false;
+  return advice.nodes.filter(
+    ({ serverId, problem }) => problem && !(isUnreachable && serverId === server.id),
+  );
+}
+
+function NodeProblems(props: AdvisorScreenProps): ReactNode {
+  const troubled = troubledNodes(props);
+  if (troubled.length === 0) return null;
   return (
     <Card title="Needs your attention">
       <ul>
-        {nodes.map(
+        {troubled.map(
           ({ serverId, name, problem }) =>
             problem && (
               <CheckItem key={serverId} check={problem}>
-                {nodes.length > 1 && <p className="font-medium">On {name}:</p>}
+                {props.advice.nodes.length > 1 && <p className="font-medium">On {name}:</p>}
               </CheckItem>
             ),
         )}
@@ -167,7 +177,15 @@ export function AdvisorScreen(props: AdvisorScreenProps): ReactNode {
       <AdvisorVerdict advice={advice} maxBytes={advisor.advisorMaxBytes} />
       <UnreadNodes {...props} />
       <NodeProblems {...props} />
-      <AdviseBar serverId={server.id} run={lastRun} schedule={describeWhen(advisor)} />
+      <AdviseBar
+        serverId={server.id}
+        run={lastRun}
+        schedule={describeWhen(advisor)}
+        shownProblems={[
+          nodeProblem(server, nowMs)?.reason,
+          ...troubledNodes(props).map(({ problem }) => problem?.summary),
+        ]}
+      />
       <Builds {...props} />
       <Suggestions {...props} />
       <AdviceNotes databases={advice.databases} isOpen={advice.suggestions.length === 0} />
