@@ -84,7 +84,10 @@ function OpenTotals({ view, totals }: FindingsScreenProps): ReactNode {
   const reclaimable = formatReclaimable(totals);
   const corrupt =
     totals.corruptCount > 0 && `${formatCounted(totals.corruptCount, "index is", "indexes are")} corrupt.`;
-  const [headline = open, ...details] = [corrupt, reclaimable, open, ...explainReclaimable(totals)].filter(
+  // A few reclaimable bytes must not stand above a critical finding.
+  const isUrgent = totals.counts.critical > 0 && !corrupt;
+  const leading = isUrgent ? [open, reclaimable] : [corrupt, reclaimable, open];
+  const [headline = open, ...details] = [...leading, ...explainReclaimable(totals)].filter(
     (sentence) => typeof sentence === "string",
   );
   return <Headline headline={withUnbrokenSizes(headline)}>{details.join(" ")}</Headline>;

@@ -24,9 +24,10 @@ function sharedFacts({ evidence }: Finding): Fact[] {
   );
 }
 
-/** One upgrade changes a collation in every database, so databases do not tell changes apart. */
+/** One upgrade changes a collation in every database, and harms indexes in several ways. Its worst finding stands for it. */
 function changeOf(finding: Finding): string {
-  return JSON.stringify([finding.cause, sharedFacts(finding).filter(([label]) => label !== "Noticed")]);
+  const standbyCause = finding.causeKind.startsWith("standby-") && finding.cause;
+  return JSON.stringify([standbyCause, sharedFacts(finding).filter(([label]) => label !== "Noticed")]);
 }
 
 const COLUMNS: Column<WatchedIndex>[] = [

@@ -21,9 +21,7 @@ export default async function IntegrityPage(props: RouteProps): Promise<ReactNod
       api.listFindings(query("collation-changed", 100)),
       api.listFindings(query("checksum-failures", 3)),
       api.listFindings(query("collation-version", 3)),
-      api.listIndexes(
-        indexQuery.parse({ serverId, finding: "collation-changed", sort: "findings", limit: 100 }),
-      ),
+      api.listIndexes(indexQuery.parse({ serverId, finding: "collation-changed", sort: "size", limit: 100 })),
       api.listRuns({ serverId, kind: "integrity", show: "all", limit: 5, offset: 0 }),
     ]),
   );
