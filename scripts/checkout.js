@@ -1,4 +1,5 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync, statSync } from "node:fs";
+import { rmdir } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { claim, claimants, lockBuild, STATE_DIR } from "./claims.js";
 import { installDependencies } from "./dependencies.js";
@@ -111,6 +112,8 @@ async function buildDashboard() {
   report("Building the dashboard");
   rmSync(join(ROOT, ".next", STAMP), { force: true });
   await run(tool("next"), ["build"], { env: { NODE_ENV: "production" } });
+  // In a container or in CI, Next.js makes this folder for its telemetry, even with that turned off. Only an empty one goes.
+  await rmdir(join(ROOT, "cache")).catch(() => {});
   writeStamp(".next", stamp);
 }
 
