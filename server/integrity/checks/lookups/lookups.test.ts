@@ -96,6 +96,14 @@ describe.each([
     },
   );
 
+  test("twins on an empty table all pass, since none needs a plan", usual, async () => {
+    const database = await server.createDatabase();
+    await database.query(
+      "CREATE TABLE t (k int); CREATE INDEX a ON t (k); CREATE INDEX b ON t (k); CREATE INDEX c ON t (k)",
+    );
+    expect(outcomesOf(await check(database))).toEqual({ a: "passed", b: "passed", c: "passed" });
+  });
+
   test(
     "a sample finds the entries of a deleted range of keys, and bounds only what it drew at random",
     usual,

@@ -119,6 +119,7 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
   const isWithin = ({ rows, pages }: typeof SMALL): boolean =>
     wholePages <= pages && heap.pages * (heap.rowsPerPage ?? MOST_ROWS_PER_PAGE) <= rows;
   const isFull = wanted.isFull || isWithin(SMALL);
+  const isEmpty = heap.pages === 0 && indexPages < SINGLE_LEAF_PAGES;
   // The second look takes the same rows.
   const draw = drawRows(heap.pages);
   let searched = index;
@@ -141,7 +142,7 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
 
   /** A walk along the leaves meets no upper page, and cannot read an expression's own keys. Searches do both. */
   async function wholeAndSearches(isFirstLook: boolean): Promise<CheckPiece> {
-    if (heap.pages === 0 && indexPages < SINGLE_LEAF_PAGES) return NOTHING_FOUND;
+    if (isEmpty) return NOTHING_FOUND;
     const piece = await whole(isFirstLook);
     if (piece.faults.length > 0 || (indexPages <= SINGLE_LEAF_PAGES && !hasExpression(index))) return piece;
     const { faults } = await sample().catch((error: unknown) => {
@@ -179,7 +180,9 @@ export const planLookups: PlanCheck = async (context, target, wanted) => {
   }
 
   try {
-    await (isFull ? reader.confirm(wholeQuery(index, unique, true)) : confirmSample());
+    // Each EXPLAIN takes an entry in pg_stat_statements, and nothing is sent for an empty index.
+    if (!isFull) await confirmSample();
+    else if (!isEmpty) await reader.confirm(wholeQuery(index, unique, true));
   } catch (error) {
     if (error instanceof NotSteered) return { reason: error.message };
     if (errorCode(error) === GUARD_FAILED) return { reason: REASONS.changed };
