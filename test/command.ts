@@ -4,7 +4,7 @@ import { expect } from "vitest";
 import { needsDashboard } from "../scripts/checkout.js";
 
 const BIN = fileURLToPath(new URL("../bin/leafwatch.js", import.meta.url));
-const BUILT = fileURLToPath(new URL("../dist/server/main.js", import.meta.url));
+export const BUILT = fileURLToPath(new URL("../dist/server/main.js", import.meta.url));
 
 /** A short command ends before optimised code or a small heap would pay. */
 const SHORT_LIVED = ["--no-opt", "--min-semi-space-size=16"];
