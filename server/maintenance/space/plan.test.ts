@@ -21,7 +21,8 @@ const SHOP = `
   CREATE TABLE events_1 PARTITION OF events FOR VALUES WITH (MODULUS 2, REMAINDER 1);
   INSERT INTO events SELECT n, lpad(n::text, 200) FROM generate_series(1, 12000) AS n;
   CREATE INDEX events_v ON events (v); CREATE INDEX events_twice ON events (v); DELETE FROM events WHERE k % 4 = 0;
-  CREATE TABLE log AS SELECT n, repeat('x', 500) AS line FROM generate_series(1, 6000) AS n; DELETE FROM log WHERE n > 2000`;
+  CREATE TABLE log AS SELECT n, repeat('x', 500) AS line FROM generate_series(1, 6000) AS n; DELETE FROM log WHERE n > 2000;
+  CREATE TABLE tags (id int PRIMARY KEY); CREATE INDEX tags_twice ON tags (id)`;
 
 const sizeOf = async (database) =>
   (await database.query("SELECT pg_database_size(current_database())::float8 AS bytes"))[0].bytes;
@@ -61,6 +62,7 @@ for (const [source, way, tags] of [
     expect(namesOf(plan.steps)).toEqual(
       expect.arrayContaining(["drop orders_twice", "drop events_twice", "vacuum log", ...STEPS[way]]),
     );
+    expect(namesOf(plan.steps)).not.toContain("drop tags_twice");
     expect(namesOf(plan.leftOut).includes("rewrite orders")).toBe(!allowBlocking);
 
     const before = await sizeOf(database);

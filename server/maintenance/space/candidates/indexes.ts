@@ -9,7 +9,7 @@ import {
 } from "../../../findings/rules/corruption/precedence.ts";
 import { isCorrupt, present } from "../../../findings/rules/subject.ts";
 import { whyUnsafe } from "../../../findings/rules/withheld.ts";
-import type { Candidate } from "../choose.ts";
+import { type Candidate, sumOf } from "../choose.ts";
 import type { PlanFinding, PlanIndex } from "../facts.ts";
 import { bloatOfIndex } from "./bloat.ts";
 import {
@@ -38,6 +38,13 @@ export function dropOf(scope: Scope, index: PlanIndex): Candidate[] {
   if (!finding || !action?.precondition) return [];
   const { summary, cautions, kind } = finding;
   const leaves = index.isPartitioned ? (scope.partitionsOf.get(index.oid) ?? []) : [index];
+  const parts = leaves.map((leaf) => ({
+    ...NO_PART,
+    relation: keyOf(scope, leaf),
+    reclaimableBytes: leaf.figures.sizeBytes ?? 0,
+  }));
+  // A few pages are not worth a change to the schema. An invalid index may stand in the way of a rewrite.
+  if (index.isValid && sumOf(parts, "reclaimableBytes") < index.thresholds.tinyBytes) return [];
   return [
     {
       ...PLAIN,
@@ -47,11 +54,7 @@ export function dropOf(scope: Scope, index: PlanIndex): Candidate[] {
         source: null,
         precondition: action.precondition,
       }),
-      parts: leaves.map((leaf) => ({
-        ...NO_PART,
-        relation: keyOf(scope, leaf),
-        reclaimableBytes: leaf.figures.sizeBytes ?? 0,
-      })),
+      parts,
       isAdvised: true,
       // The drop of a duplicate checks that the index to keep is there, and that one may be unused.
       turn: kind === "unused" ? 1 : 0,
