@@ -16,7 +16,7 @@ export const REFUSALS = {
   denied: "This role may not read the table's rows. Grant it pg_read_all_data, or SELECT on the table.",
   rowSecurity: "Row security may hide some of the table's rows from this role, so they were not sampled.",
   untrusted:
-    "The table's rows were not sampled: an index or a statistics object on it uses another role's function, operator or type, whose code would run with this role's rights.",
+    "The table's rows were not sampled: an index or a statistics object on it uses another role's function, operator or type, whose code would run with this role's rights. To sample them, run `leafwatch scan` or `leafwatch plan` as the role that owns that code.",
 };
 
 const REFUSAL = sql`CASE
