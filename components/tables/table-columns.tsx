@@ -59,13 +59,17 @@ export const TABLE_BLOAT: Column<MeasuredTable> = {
   ),
 };
 
-const NO_INDEX = <span className="text-muted">no index</span>;
-
 export const INDEX_SIZE: Column<MeasuredTable> = {
   header: "Index size",
   numeric: true,
   from: "md",
-  cell: ({ indexCount, indexBytes }) => (indexCount === 0 ? NO_INDEX : formatBytes(indexBytes)),
+  cell: ({ schema, indexCount, indexBytes }) =>
+    indexCount > 0 ? (
+      formatBytes(indexBytes)
+    ) : (
+      // Every system catalog has indexes, but only large ones are listed.
+      <span className="text-muted">{schema === "pg_catalog" ? "not watched" : "no index"}</span>
+    ),
 };
 
 export const INDEX_BLOAT: Column<MeasuredTable> = {

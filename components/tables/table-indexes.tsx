@@ -104,7 +104,7 @@ export function TableIndexes({
         columns={columns}
         rows={byKeys(indexes)}
         rowKey={({ id }) => id}
-        empty="Leafwatch has found no index on this table."
+        empty="Leafwatch watches no index on this table."
       />
     </div>
   );

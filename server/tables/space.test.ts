@@ -154,3 +154,11 @@ test("a partitioned table says which partitions its sums leave out, and unknown 
   expect(addUpPartitions([null])).toBeNull();
   expect(addUpPartitions([])).toMatchObject({ sizeBytes: 0, rebuiltBytes: 0 });
 });
+
+test("a table whose partitions have an index does not count as one without", async () => {
+  const { run, examine, names } = await watch();
+  await run(`CREATE TABLE p (k int) PARTITION BY LIST (k); CREATE TABLE p0 PARTITION OF p DEFAULT;
+    CREATE INDEX ON p0 (k); CREATE TABLE bare (k int)`);
+  await examine();
+  expect(await names({ state: "unindexed" })).toEqual(["bare"]);
+});

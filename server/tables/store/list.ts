@@ -73,7 +73,8 @@ function matching({ serverId, database, search, state }: TableQuery): Prisma.Sql
     );
   if (state === "unindexed")
     conditions.push(
-      sql`NOT EXISTS (SELECT FROM indexes WHERE table_id = t.id AND dropped_at IS NULL AND schema_name <> 'pg_toast')`,
+      sql`t.schema_name <> 'pg_catalog' AND NOT EXISTS (
+        SELECT FROM indexes WHERE table_id = ANY (${OWN_AND_PARTITION_IDS}) AND dropped_at IS NULL AND schema_name <> 'pg_toast')`,
     );
   return Prisma.join(conditions, " AND ");
 }
