@@ -171,7 +171,10 @@ export function judgeDatabase(
   );
   const findings = [
     ...[...results]
-      .sort(([a], [b]) => Number(b.isUnique) - Number(a.isUnique))
+      .sort(
+        ([a], [b]) =>
+          Number(b.isUnique) - Number(a.isUnique) || (b.figures.sizeBytes ?? 0) - (a.figures.sizeBytes ?? 0),
+      )
       .flatMap(([{ schema, name, table, tableSchema }, own]) =>
         toFindings({ subjectKind: "index", database: database.name, schema, name, table, tableSchema }, own),
       ),
