@@ -55,7 +55,7 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
     await leafwatch.snapshot(id);
     await channel("Pager").getByRole("link", { name: "Log" }).click();
     await expect(rows(page, "Deliveries")).toHaveText([
-      /Retrying.*<b>Shop<\/b>: The server cannot be reached.*503/,
+      /Retrying.*<b>Shop<\/b>: The server refuses the connection.*503/,
     ]);
     await audit(page, "delivery log");
     const other = await leafwatch.addServer(
@@ -93,8 +93,8 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
 
     await page.goto(`/alerts?server=${id}`);
     await expect(rows(page, "Alerts")).toHaveText([
-      /Resolved.*answers again/,
-      /Critical.*cannot be reached.*<b>Shop/,
+      /Resolved.*accepts the connection again/,
+      /Critical.*refuses the connection.*<b>Shop/,
     ]);
     await audit(page, "alerts");
     await expect.poll(() => receiver.titles().at(-1)).toBe(`${name}: The server answers again`);

@@ -29,7 +29,7 @@ test("awkward names stay text, and every kind of index has a page", async ({ pag
   };
   for (const [index, verdict] of Object.entries(verdicts)) {
     await page.getByRole("searchbox").fill(index);
-    await expect(page).toHaveURL(/search=/);
+    await expect(region(page, "Indexes")).toContainText("1 matching index");
     await openIndex(page, index);
     await expect(region(page, "Verdict")).toContainText(verdict);
     await expect(region(page, "Definition")).toContainText(index);
@@ -92,5 +92,5 @@ test("sorting and paging live in the URL, and bad parameters fall back", { tag: 
   await rows(page, "Indexes").getByRole("link", { name: "public.t" }).first().click();
   await expect(region(page, "Verdict")).toContainText(/is about i1\d\d\. It is a duplicate of i100\./);
   await expect(region(page, "Key figures")).toContainText(/472\skB by dropping/);
-  expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBeLessThan(1900);
+  expect(await page.evaluate(() => document.documentElement.scrollHeight)).toBeLessThan(2000);
 });

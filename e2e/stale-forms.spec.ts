@@ -27,7 +27,7 @@ const thresholds = (owner, url = owner) => ({
   file: "thresholds/thresholds-card.tsx",
   url,
   path: `${owner}/thresholds`,
-  fold: "Change thresholds",
+  fold: (page) => button(page, "Change thresholds"),
   save: "Save thresholds",
   label: "Bloat, in %",
   read: ({ own }) => [own.bloatPercent, own.unusedDays],
@@ -46,7 +46,7 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
       file: "fleet/form/server-form.tsx",
       url: `/servers/${serverId}/edit`,
       path: `/servers/${serverId}`,
-      fold: "Change the budget",
+      fold: (page) => button(page, "Change the budget"),
       save: "Save changes",
       label: "Pages per run",
       read: ({ budget }) => [budget.maxPagesPerRun / 1000, budget.maxAgeHours],
@@ -75,6 +75,7 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
     {
       file: "workload/advisor-settings.tsx",
       url: `/servers/${serverId}/advisor`,
+      fold: (page) => page.locator("summary", { hasText: "the storage budget" }),
       path: `/servers/${serverId}`,
       save: "Save settings",
       label: "Every",
@@ -86,7 +87,11 @@ function editingForms({ serverId, indexId, channelId, smtp }) {
       ],
       write: (hours, viewersSeeQueryText) => [
         "PATCH",
-        { advisorSchedule: { kind: "interval", seconds: hours * 3600 }, viewersSeeQueryText },
+        {
+          readsStatements: true,
+          advisorSchedule: { kind: "interval", seconds: hours * 3600 },
+          viewersSeeQueryText,
+        },
       ],
       others: [false, true],
     },
@@ -169,7 +174,7 @@ async function tryForm(page, product, form) {
   const text = (value) => String(value * scale);
   const input = field(page, label);
   const save = () => page.getByRole("button", { name: form.save, exact: true }).click();
-  const unfold = async () => form.fold && button(page, form.fold).click();
+  const unfold = async () => form.fold?.(page).click();
 
   await store(11, others[0]);
   await page.goto(`${product.url}${form.url}`);
