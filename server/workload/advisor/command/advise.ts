@@ -32,7 +32,7 @@ interface Advised {
 }
 
 /** Advises on the connection's own database, from the server's counters as they are. */
-async function adviseOnce(
+export async function adviseOnce(
   connectionText: string,
   options: AdviseOptions,
   interrupt: AbortSignal,
