@@ -97,7 +97,9 @@ test("a tagged server's outage reaches its channels, through a receiver's failur
       /Critical.*refuses the connection.*<b>Shop/,
     ]);
     await audit(page, "alerts");
-    await expect.poll(() => receiver.titles().at(-1)).toBe(`${name}: The server accepts the connection again`);
+    await expect
+      .poll(() => receiver.titles().at(-1))
+      .toBe(`${name}: The server accepts the connection again`);
     expect(receiver.requests.at(-1).json.alerts[0].url).toBe(`${leafwatch.url}/servers/${id}`);
 
     await tab("Channels");

@@ -74,16 +74,12 @@ function toSummary(row: Row): OperationSummary {
 }
 
 export async function getOperation(db: Queries, id: number): Promise<Operation> {
-  // Prisma reads relations all at once, and pg warns of a third query on a transaction's connection.
-  const { table: ofTable, ...others } = include;
-  const row = await db.operation.findUnique({ where: { id }, include: others });
+  const row = await db.operation.findUnique({ where: { id }, include });
   if (!row)
     throw new Problem("not-found", `There is no operation ${id}.`, {
       fix: "Its server may have been removed.",
     });
-  const table =
-    row.tableId === null ? null : await db.table.findUnique({ where: { id: row.tableId }, ...ofTable });
-  return { ...toSummary({ ...row, table }), preview: fromJson(row.preview) };
+  return { ...toSummary(row), preview: fromJson(row.preview) };
 }
 
 export async function listOperations(db: Queries, query: OperationQuery): Promise<Page<OperationSummary>> {

@@ -35,11 +35,11 @@ export async function connectStore(location: StoreLocation, name = newPoolName()
   // Prisma compiles queries in WebAssembly. By default V8 optimises that at once, which takes a second of CPU
   // and holds up the process's exit. With this budget it waits until a function is in heavy use.
   setFlagsFromString("--wasm-tiering-budget=1000000000");
-  const { PrismaPg } = await import("@prisma/adapter-pg");
+  const { StoreAdapter } = await import("./adapter.ts");
   const { PrismaClient } = await import("./generated/client.ts");
   const pool = createPool(location, name);
   const db = new PrismaClient({
-    adapter: new PrismaPg(pool, { schema: STORE_SCHEMA }),
+    adapter: new StoreAdapter(pool, { schema: STORE_SCHEMA }),
     errorFormat: "minimal",
     transactionOptions: { maxWait: WAIT_MS, timeout: 10 * 60_000 },
   });
