@@ -23,6 +23,8 @@ import { describeEnvironment, judgeTarget } from "./markdown.ts";
 const KEY_LENGTH = 96;
 const ROWS_PER_GB = 8_100_000;
 const TARGET_SPEED = 20;
+/** A page that a check reads again, after it has left shared buffers, comes from the OS cache even in a cold run. */
+const REREAD_SHARE = 0.15;
 const STATES: CacheState[] = ["cold", "os-cache"];
 
 const AMCHECK = "SELECT bt_index_check('keys_k', heapallindexed => true)";
@@ -42,12 +44,14 @@ async function measureState(
 ): Promise<string[]> {
   onProgress(`integrity: ${CACHE_STATE_LABELS[state]}, ${rounds} rounds`);
   const contender = (sql: string) => () =>
-    runInCacheState(cluster, files, state, () => timeCheck(cluster, sql));
+    runInCacheState(cluster, files, state, () => timeCheck(cluster, sql), REREAD_SHARE);
   const runs = await runInterleaved({ amcheck: contender(AMCHECK), sample: contender(SAMPLE) }, { rounds });
   const timesMs = (some: TimedRun[]): number[] => some.map(({ durationMs }) => durationMs);
   const describe = (some: TimedRun[]): string => {
     const pages = median(some.flatMap(({ buffers }) => buffers?.pagesRead ?? []));
-    return `${formatDuration(median(timesMs(some)))}, ${formatCount(pages && Math.round(pages))} pages`;
+    const diskBytes = median(some.flatMap((run) => run.diskBytes ?? []));
+    const fromDisk = state === "cold" ? `, ${formatBytes(diskBytes)} from disk` : "";
+    return `${formatDuration(median(timesMs(some)))}, ${formatCount(pages && Math.round(pages))} pages${fromDisk}`;
   };
   const comparison = compareRuns(timesMs(runs.amcheck), timesMs(runs.sample));
   return [

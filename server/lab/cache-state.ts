@@ -76,11 +76,16 @@ async function enterCacheState(cluster: LabCluster, files: RelationFiles, state:
 }
 
 /** Why the counters of a run over `storedBytes`, or a sample of them, do not show `state`. Null if they do. */
-export function findCacheMismatch(run: TimedRun, state: CacheState, storedBytes: number): string | null {
+export function findCacheMismatch(
+  run: TimedRun,
+  state: CacheState,
+  storedBytes: number,
+  tolerance = TOLERANCE,
+): string | null {
   if (run.buffers !== null) {
     const hitShare = run.buffers.pagesHit / (run.buffers.pagesHit + run.buffers.pagesRead);
     if (Number.isNaN(hitShare)) return "it read no pages";
-    if (Math.abs(hitShare - (state === "shared-buffers" ? 1 : 0)) > TOLERANCE) {
+    if (Math.abs(hitShare - (state === "shared-buffers" ? 1 : 0)) > tolerance) {
       return `${formatPercent(hitShare * 100)} of its pages were in shared buffers`;
     }
   }
@@ -88,7 +93,7 @@ export function findCacheMismatch(run: TimedRun, state: CacheState, storedBytes:
   if (run.diskBytes === null) return "this system does not count disk reads by process";
   const askedBytes = Math.min(storedBytes, (run.buffers?.pagesRead ?? storedBytes) * PAGE_BYTES);
   const diskShare = Math.min(run.diskBytes / askedBytes, 1);
-  if (Math.abs(diskShare - (state === "cold" ? 1 : 0)) <= TOLERANCE) return null;
+  if (Math.abs(diskShare - (state === "cold" ? 1 : 0)) <= tolerance) return null;
   return `${formatPercent(diskShare * 100)} of its bytes came from disk`;
 }
 
@@ -98,13 +103,14 @@ export async function runInCacheState(
   relations: RelationFiles | RelationFiles[],
   state: CacheState,
   run: () => Promise<TimedRun>,
+  tolerance = TOLERANCE,
 ): Promise<TimedRun> {
   const all = [relations].flat();
   const storedBytes = all.reduce((sum, files) => sum + files.storedBytes, 0);
   for (let attempt = 1; ; attempt += 1) {
     for (const files of all) await enterCacheState(cluster, files, state);
     const timed = await run();
-    const mismatch = findCacheMismatch(timed, state, storedBytes);
+    const mismatch = findCacheMismatch(timed, state, storedBytes, tolerance);
     if (mismatch === null) return timed;
     if (attempt === ATTEMPTS) {
       throw new Problem(
