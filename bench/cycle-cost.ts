@@ -10,8 +10,9 @@ import {
   formatDuration,
   formatPercent,
 } from "../server/platform/format/quantities.ts";
+import { sum } from "../server/platform/model/sums.ts";
 import { HOUR_MS } from "../server/platform/model/time.ts";
-import { mean, standardDeviation, studentT95, sum } from "../server/platform/statistics.ts";
+import { mean, standardDeviation, studentT95 } from "../server/platform/statistics.ts";
 import type { RunKind } from "../server/runs/model.ts";
 import { startServer, type TestDatabase, type TestServer } from "../test/postgres.ts";
 import type { Benchmark } from "./benchmark.ts";

@@ -1,5 +1,5 @@
 import { withClient } from "../../server/platform/local-postgres/client.ts";
-import { sum, sumOf } from "../../server/platform/statistics.ts";
+import { sum, sumOf } from "../../server/platform/model/sums.ts";
 import type { TestDatabase, TestServer } from "../../test/postgres.ts";
 import { copyDatabase, explain, listIndexes, loadTemplate, readPages } from "./databases.ts";
 import { createStatement, type IndexSet, tableOf } from "./index-set.ts";

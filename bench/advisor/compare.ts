@@ -1,7 +1,7 @@
 import type pg from "pg";
 import { runInterleaved } from "../../server/lab/sides.ts";
 import { withClient } from "../../server/platform/local-postgres/client.ts";
-import { sum, sumOf } from "../../server/platform/statistics.ts";
+import { sum, sumOf } from "../../server/platform/model/sums.ts";
 import type { TestDatabase, TestServer } from "../../test/postgres.ts";
 import type { Outcome } from "./best-set.ts";
 import { copyDatabase, listIndexes, loadTemplate, readPages } from "./databases.ts";

@@ -8,7 +8,7 @@ import {
   formatDuration,
   formatRatio,
 } from "../../server/platform/format/quantities.ts";
-import { sum } from "../../server/platform/statistics.ts";
+import { sum } from "../../server/platform/model/sums.ts";
 import type { TestServer } from "../../test/postgres.ts";
 import type { Benchmark } from "../benchmark.ts";
 import { type Measured, measureScripts, observe, TARGETS, type Trial, tryAdvice } from "./compare.ts";

@@ -6,6 +6,7 @@ import { formatCount, formatCounted, formatNames, formatShare } from "@/server/p
 import { formatSchedule } from "@/server/platform/format/times.ts";
 import { groupBy } from "@/server/platform/model/grouping.ts";
 import type { Page } from "@/server/platform/model/paging.ts";
+import { sumOf } from "@/server/platform/model/sums.ts";
 import { isActive } from "@/server/runs/model.ts";
 import type { Advice, WorkloadNode } from "@/server/workload/model.ts";
 import type { StoredProof } from "@/server/workload/proof/model.ts";
@@ -25,7 +26,7 @@ import { Table } from "../ui/table.tsx";
 import { AdviceNotes } from "./advice-notes.tsx";
 import { AdviseBar } from "./advise-bar.tsx";
 import { AdvisorSettings } from "./advisor-settings.tsx";
-import { AdvisorVerdict, sumOf, totalMsOf } from "./advisor-verdict.tsx";
+import { AdvisorVerdict, totalMsOf } from "./advisor-verdict.tsx";
 import { RecentChanges } from "./proofs.tsx";
 import { StatementTable } from "./statement-table.tsx";
 import { CountersNote } from "./statements-screen.tsx";

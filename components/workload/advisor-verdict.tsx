@@ -5,14 +5,11 @@ import {
   formatShare,
   withUnbrokenSizes,
 } from "@/server/platform/format/quantities.ts";
+import { sumOf } from "@/server/platform/model/sums.ts";
 import type { Advice, AdvisedDatabase } from "@/server/workload/model.ts";
 import { Age } from "../ui/time.tsx";
 import { Verdict } from "../ui/verdict.tsx";
 import { describeWindow, formatWorkloadShare } from "./workload-words.ts";
-
-export function sumOf<Item>(items: Item[], read: (item: Item) => number): number {
-  return items.reduce((sum, item) => sum + read(item), 0);
-}
 
 export function totalMsOf(databases: AdvisedDatabase[]): number {
   return sumOf(databases, ({ totalMs }) => totalMs);

@@ -1,6 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { join } from "node:path";
-import { sum } from "../platform/statistics.ts";
+import { sum } from "../platform/model/sums.ts";
 import type { CpuTime } from "./model.ts";
 
 // Who else used the CPU while a cell was timed, by Linux's accounts. The load average cannot tell: it lags by a

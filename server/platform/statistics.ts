@@ -1,3 +1,5 @@
+import { sum, sumOf } from "./model/sums.ts";
+
 export interface Interval {
   low: number;
   high: number;
@@ -7,14 +9,6 @@ export interface RatioEstimate {
   ratio: number;
   /** The 95% confidence interval. Null from a single pair. */
   interval: Interval | null;
-}
-
-export function sum(values: readonly number[]): number {
-  return values.reduce((total, value) => total + value, 0);
-}
-
-export function sumOf<Item>(items: readonly Item[], part: (item: Item) => number): number {
-  return sum(items.map(part));
 }
 
 export function mean(values: readonly number[]): number | null {

@@ -1,7 +1,7 @@
 import type { Cost } from "../clusters/model.ts";
 import { readOne, type Session } from "../platform/connections/session.ts";
 import { identifier, sql } from "../platform/connections/sql.ts";
-import { sumOf } from "../platform/statistics.ts";
+import { sumOf } from "../platform/model/sums.ts";
 import type { RangeProbe } from "./model.ts";
 
 // Samples a B-tree with short walks along its leaves, in stretches that are spread evenly over the key order.

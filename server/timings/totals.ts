@@ -1,5 +1,6 @@
 import { groupBy } from "../platform/model/grouping.ts";
-import { type Interval, judgeSpeedUp, studentT95, sumOf } from "../platform/statistics.ts";
+import { sumOf } from "../platform/model/sums.ts";
+import { type Interval, judgeSpeedUp, studentT95 } from "../platform/statistics.ts";
 import type { JudgedPair, SpeedUpPoint, TimedIndex, TimingSummary, TimingTotal } from "./model.ts";
 import { summarisePairs } from "./pairs.ts";
 

@@ -1,6 +1,6 @@
 import { formatFindingCounts, formatSubjectInDatabase, SEVERITY_LABELS } from "../../findings/format.ts";
 import { formatBytes, formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
-import { sum } from "../../platform/statistics.ts";
+import { sum } from "../../platform/model/sums.ts";
 import { firstNamed, formatAlertLevel, formatSummary } from "../format.ts";
 import type { Alert, AlertMessage, Digest } from "../model/alert.ts";
 

@@ -2,8 +2,8 @@ import type { UsageCounters } from "../../catalog/model/usage.ts";
 import { type Cost, isUnread } from "../../clusters/model.ts";
 import { readOne } from "../../platform/connections/session.ts";
 import { numbers, type Sql, sql } from "../../platform/connections/sql.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { HOUR_MS } from "../../platform/model/time.ts";
-import { sumOf } from "../../platform/statistics.ts";
 import { type Counts, ownCounts } from "../../sources/rows/reader.ts";
 import type { CheckContext } from "./method.ts";
 

@@ -8,7 +8,7 @@ import { covers } from "../../findings/rules/workload/covers.ts";
 import { formatNames } from "../../platform/format/quantities.ts";
 import { hasUnwritableName, UNWRITABLE_NAME } from "../../platform/format/sql-text.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { failed, passed, warned } from "../checks/results.ts";
 import type { BuildOrder, SafetyCheck, Step } from "../model/operation.ts";
 import type { OperationConnections } from "../operation/connections.ts";

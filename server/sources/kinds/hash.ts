@@ -1,5 +1,5 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { Z_95 } from "../rows/draw.ts";
 import { plannedRows } from "./counted-rows.ts";
 import type { IndexedRows, Keys, KindFacts, Range } from "./model.ts";

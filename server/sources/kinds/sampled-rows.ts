@@ -1,6 +1,6 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
 import { raw, sql } from "../../platform/connections/sql.ts";
-import { sum, sumOf } from "../../platform/statistics.ts";
+import { sum, sumOf } from "../../platform/model/sums.ts";
 import { LINE_POINTER_BYTES } from "../estimate/pages.ts";
 import { drawBlocks, marginOfTotal, pagesOf, RUN_PAGES } from "../rows/draw.ts";
 import { sampledRepeats } from "../rows/duplicates.ts";

@@ -1,5 +1,5 @@
 import { accessMethodOf } from "../../catalog/model/access-methods.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { alignUp, LINE_POINTER_BYTES, TID_BYTES } from "../estimate/pages.ts";
 import { INDEX_TUPLE_HEADER_BYTES } from "../rows/packing.ts";
 import type { IndexedRows, Keys, KindFacts, Range } from "./model.ts";

@@ -1,4 +1,4 @@
-import { sum } from "../../platform/statistics.ts";
+import { sum } from "../../platform/model/sums.ts";
 import { Z_95 } from "../rows/draw.ts";
 
 // Works out what fresh summaries would match, from where each range's values rank among the searched ones.

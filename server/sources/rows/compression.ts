@@ -1,5 +1,6 @@
 import { raw, type Sql, sql } from "../../platform/connections/sql.ts";
-import { mean, sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
+import { mean } from "../../platform/statistics.ts";
 import { type Draw, pagesOf, Z_95 } from "./draw.ts";
 import type { Heap, IndexField } from "./model.ts";
 import { blockRows, drawnBlocks, type RowReader } from "./reader.ts";

@@ -1,4 +1,4 @@
-import { sum } from "../../platform/statistics.ts";
+import { sum } from "../../platform/model/sums.ts";
 // Which blocks a sample reads, and what a sum over them says of the whole table.
 
 /** Two neighbours show whether a key goes on from one block into the next, and cost a disk little more than one. */

@@ -1,5 +1,5 @@
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sum, sumOf } from "../../platform/statistics.ts";
+import { sum, sumOf } from "../../platform/model/sums.ts";
 import { UNSEEN_EVENTS, Z_95 } from "./draw.ts";
 import { type KeyGroup, listedRowBytes } from "./packing.ts";
 import type { KeyClass, Tallies, Tally } from "./tally.ts";

@@ -1,4 +1,4 @@
-import { sum, sumOf } from "../../platform/statistics.ts";
+import { sum, sumOf } from "../../platform/model/sums.ts";
 import { alignUp, LINE_POINTER_BYTES } from "../estimate/pages.ts";
 import { marginOfTotal, Z_95 } from "./draw.ts";
 import { evenedOut, keyGroup, type Repeats, sampledRepeats, unclassedRows } from "./duplicates.ts";

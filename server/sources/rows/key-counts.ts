@@ -1,6 +1,6 @@
 import { OWN_SCAN_MULTIPLE } from "../../catalog/own-scans.ts";
 import { joined, raw, type Sql, sql } from "../../platform/connections/sql.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { type Draw, pagesOf, RUN_PAGES, UNSEEN_EVENTS, Z_95 } from "./draw.ts";
 import { keyGroup } from "./duplicates.ts";
 import type { Btree, Heap } from "./model.ts";

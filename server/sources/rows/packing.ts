@@ -1,5 +1,5 @@
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import {
   alignUp,
   INTERNAL_FILL_PERCENT,

@@ -1,4 +1,4 @@
-import { sum, sumOf } from "../../platform/statistics.ts";
+import { sum, sumOf } from "../../platform/model/sums.ts";
 import { tryCompression } from "./compression.ts";
 import { type Draw, drawBlocks, pagesOf, RUN_PAGES } from "./draw.ts";
 import { type Rebuilt, rebuildIndex } from "./index-size.ts";

@@ -1,4 +1,5 @@
-import { mean, sum, sumOf } from "../../platform/statistics.ts";
+import { sum, sumOf } from "../../platform/model/sums.ts";
+import { mean } from "../../platform/statistics.ts";
 import { alignUp, LINE_POINTER_BYTES } from "../estimate/pages.ts";
 import { marginOfTotal } from "./draw.ts";
 import type { Heap } from "./model.ts";

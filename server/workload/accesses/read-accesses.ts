@@ -1,5 +1,5 @@
 import type { Node } from "libpg-query";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { type DatabaseFacts, relationKey, type Value } from "../facts/model.ts";
 import { contentsOf, operandsOf, parseExpression, type Reference } from "../facts/syntax.ts";
 import { readValue } from "../facts/values.ts";

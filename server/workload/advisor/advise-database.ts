@@ -1,7 +1,7 @@
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import type { IndexUse } from "../../catalog/model/suggestion.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { OutOfTime } from "../../runs/budget.ts";
 import { relationsOf } from "../accesses/plan-tree.ts";
 import { readAccesses } from "../accesses/read-accesses.ts";

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { study } from "../../../test/index-shapes.ts";
 import { readerOf, WITH_STATEMENTS } from "../../../test/planning.ts";
 import { connectionUrl, startServer, type TestServer } from "../../../test/postgres.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { overlap } from "../candidates/overlap.ts";
 import { NO_COUNTERS } from "../model.ts";
 import { adviseOnce } from "./command/advise.ts";

@@ -1,6 +1,6 @@
 import { formatBytes } from "../../platform/format/quantities.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import type { Candidate } from "../candidates/model.ts";
 import type { TableFacts } from "../facts/model.ts";
 import { type AdviceNote, blocksOf } from "../model.ts";

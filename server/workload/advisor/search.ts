@@ -1,5 +1,5 @@
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import type { Access } from "../accesses/model.ts";
 import type { Candidate } from "../candidates/model.ts";
 import { makesNeedless, overlap } from "../candidates/overlap.ts";

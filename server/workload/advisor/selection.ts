@@ -1,6 +1,6 @@
 import { wouldBeCalledBlocksHot } from "../../catalog/model/hot-updates.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import type { Candidate } from "../candidates/model.ts";
 import type { IndexShape, TableFacts } from "../facts/model.ts";
 import { type Prediction, type StatementModel, valuesOf } from "./cost/statement.ts";

@@ -7,7 +7,7 @@ import { present } from "../../findings/rules/subject.ts";
 import { nameReader } from "../../platform/connections/names.ts";
 import { formatCount, formatCounted, formatNames } from "../../platform/format/quantities.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { keySql } from "../candidates/make-candidate.ts";
 import type { Candidate, SampledSize } from "../candidates/model.ts";
 import type { ExistingIndex } from "../facts/model.ts";

@@ -1,6 +1,6 @@
 import { groupBy } from "../../platform/model/grouping.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
-import { sumOf } from "../../platform/statistics.ts";
 import { type DatabaseFacts, relationKey, type TableFacts } from "../facts/model.ts";
 import type { Statement } from "../model.ts";
 import type { Write } from "../planning/model.ts";

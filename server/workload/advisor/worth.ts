@@ -1,5 +1,5 @@
+import { sumOf } from "../../platform/model/sums.ts";
 import { DAY_MS } from "../../platform/model/time.ts";
-import { sumOf } from "../../platform/statistics.ts";
 import type { TableFacts } from "../facts/model.ts";
 import { clamp } from "./cost/effort.ts";
 import type { StatementModel } from "./cost/statement.ts";

@@ -1,4 +1,4 @@
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { alignUp, LINE_POINTER_BYTES } from "../../sources/estimate/pages.ts";
 import type { Key } from "../facts/model.ts";
 

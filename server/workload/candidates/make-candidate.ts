@@ -1,5 +1,5 @@
 import { hasUnwritableName } from "../../platform/format/sql-text.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { type Key, predicateOf, type TableFacts, type Test, type Value } from "../facts/model.ts";
 import type { Candidate } from "./model.ts";
 import { areSimilar, makesNeedless } from "./overlap.ts";

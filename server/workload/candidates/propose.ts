@@ -1,5 +1,5 @@
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { allConditions, canServe } from "../accesses/matching.ts";
 import { type Access, type Condition, type Order, testOf } from "../accesses/model.ts";
 import {

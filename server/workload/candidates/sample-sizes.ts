@@ -3,7 +3,7 @@ import type { Cost } from "../../clusters/model.ts";
 import { nullIfRefused, type Session } from "../../platform/connections/session.ts";
 import { joined, raw, type Sql, sql } from "../../platform/connections/sql.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { readSampleTables } from "../../sources/rows/describe.ts";
 import { type Draw, drawBlocks, pagesOf } from "../../sources/rows/draw.ts";
 import type { Btree, IndexField, SampleTable, ServerFacts } from "../../sources/rows/model.ts";

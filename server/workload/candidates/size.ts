@@ -1,5 +1,5 @@
 import { BTREE_FILL_FACTOR_PERCENT } from "../../catalog/model/access-methods.ts";
-import { sum, sumOf } from "../../platform/statistics.ts";
+import { sum, sumOf } from "../../platform/model/sums.ts";
 import { builtBytes, type EntryClass } from "../../sources/estimate/pages.ts";
 import { ALL_NULL_TUPLE_BYTES, type Field, meanTupleBytes } from "../../sources/estimate/tuples.ts";
 import { newHashPages } from "../../sources/kinds/hash.ts";

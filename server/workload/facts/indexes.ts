@@ -1,7 +1,7 @@
 import type { CatalogIndex } from "../../catalog/model/listing.ts";
 import { entriesSignature } from "../../catalog/model/structure.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import { isReplaceable } from "../candidates/overlap.ts";
 import { type ExistingIndex, type IndexShape, predicateOf, type TableFacts, type Value } from "./model.ts";
 import type { IndexPartRow } from "./queries.ts";

@@ -5,7 +5,7 @@ import { literal } from "../../findings/actions/sql-text.ts";
 import { type NameReader, nameReader, readable } from "../../platform/connections/names.ts";
 import { nullIfRefused, readOne, type Session } from "../../platform/connections/session.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import type { ServerFacts } from "../../sources/rows/model.ts";
 import { groupIndexes, toExistingIndex } from "./indexes.ts";
 import {

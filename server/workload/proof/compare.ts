@@ -1,5 +1,6 @@
 import { formatCounted } from "../../platform/format/quantities.ts";
-import { median, sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
+import { median } from "../../platform/statistics.ts";
 import type { PerCall, Proof, ProvenStatement } from "../model.ts";
 import { formatChange } from "./format.ts";
 

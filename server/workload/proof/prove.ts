@@ -2,7 +2,7 @@ import { clusterIdOf } from "../../clusters/store/servers.ts";
 import { defineEvent, type Services } from "../../platform/feature.ts";
 import { formatNames } from "../../platform/format/quantities.ts";
 import { groupBy } from "../../platform/model/grouping.ts";
-import { sumOf } from "../../platform/statistics.ts";
+import { sumOf } from "../../platform/model/sums.ts";
 import type { Queries } from "../../platform/store/store.ts";
 import { type Affected, compare, isComplete, LEAST_CALLS, type Series } from "./compare.ts";
 import type { StoredProof } from "./model.ts";

@@ -8,7 +8,7 @@ import {
   formatShare,
 } from "../../../platform/format/quantities.ts";
 import { groupBy } from "../../../platform/model/grouping.ts";
-import { sumOf } from "../../../platform/statistics.ts";
+import { sumOf } from "../../../platform/model/sums.ts";
 import { printableFix } from "../../../platform/terminal/terminal.ts";
 import type {
   AdviceNote,

@@ -1,4 +1,4 @@
-import { sum, sumOf } from "../../../platform/statistics.ts";
+import { sum, sumOf } from "../../../platform/model/sums.ts";
 import type { Access, Condition } from "../../accesses/model.ts";
 import { shareOfTest, type Test, type Value, type ValueStatistics } from "../../facts/model.ts";
 import type { Write } from "../../planning/model.ts";

@@ -1,4 +1,4 @@
-import { sumOf } from "../../../platform/statistics.ts";
+import { sumOf } from "../../../platform/model/sums.ts";
 import type { Access, Condition } from "../../accesses/model.ts";
 import type { ExistingIndex, IndexShape, PlannerSettings, TableFacts, Value } from "../../facts/model.ts";
 import { blocksOf, type Statement } from "../../model.ts";

@@ -1,4 +1,4 @@
-import { sumOf } from "../../../platform/statistics.ts";
+import { sumOf } from "../../../platform/model/sums.ts";
 import type { IndexShape, TableFacts } from "../../facts/model.ts";
 import { clamp } from "./effort.ts";
 import { levelsOf } from "./scans.ts";
