@@ -15,8 +15,8 @@ import { ScheduleFields } from "../fleet/form/schedule-fields.tsx";
 import { errorUnder } from "../forms/bind-fields.ts";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
+import { SaveRow } from "../forms/save-row.tsx";
 import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
-import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { Checkbox } from "../ui/field.tsx";
 import { TextLink } from "../ui/link.tsx";
@@ -74,14 +74,7 @@ function ScheduleForm({ server }: { server: Server }): ReactNode {
       {!(form.draft.isOn && errorUnder(form.errors, "integritySchedule")) && (
         <ProblemNotice problem={form.problem} />
       )}
-      <div className="flex flex-wrap items-center gap-2">
-        <Button type="submit" busy={form.saving}>
-          Save schedule
-        </Button>
-        <p role="status" className="text-muted text-sm">
-          {form.isSaved && "Saved."}
-        </p>
-      </div>
+      <SaveRow form={form}>Save schedule</SaveRow>
     </Form>
   );
 }

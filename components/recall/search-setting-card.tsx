@@ -5,9 +5,9 @@ import type { SearchSettings } from "@/server/recall/model.ts";
 import { Needs } from "../accounts/access.tsx";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
+import { SaveRow } from "../forms/save-row.tsx";
 import { flatFields } from "../forms/use-draft.ts";
 import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
-import { Button } from "../ui/button.tsx";
 import { Card, CardBody } from "../ui/card.tsx";
 import { TextField } from "../ui/field.tsx";
 import { ProblemNotice } from "../ui/notice.tsx";
@@ -53,14 +53,9 @@ function SettingForm({ indexId, settingName, settings, databaseSetting }: Search
       </div>
       <Conflicts form={form} />
       <ProblemNotice problem={unplaced} />
-      <div className="flex flex-wrap items-center gap-2">
-        <Button type="submit" busy={form.saving}>
-          Save setting
-        </Button>
-        <p role="status" className="text-muted text-sm">
-          {form.isSaved && "Saved, and the findings were checked again."}
-        </p>
-      </div>
+      <SaveRow form={form} savedText="Saved, and the findings were checked again.">
+        Save setting
+      </SaveRow>
     </Form>
   );
 }

@@ -13,6 +13,7 @@ import { ScheduleFields } from "../fleet/form/schedule-fields.tsx";
 import { errorUnder } from "../forms/bind-fields.ts";
 import { Conflicts } from "../forms/conflicts.tsx";
 import { Form } from "../forms/form.tsx";
+import { SaveRow } from "../forms/save-row.tsx";
 import { numberOrText } from "../forms/typed-values.ts";
 import { type FormRules, useStoredForm } from "../forms/use-stored-form.ts";
 import { useRequest } from "../live/use-request.ts";
@@ -156,14 +157,9 @@ export function AdvisorSettings({ server }: { server: Server }): ReactNode {
         !(form.draft.isScheduled && errorUnder(form.errors, "advisorSchedule")) && (
           <ProblemNotice problem={form.problem} />
         )}
-      <div className="flex flex-wrap items-center gap-2">
-        <Button type="submit" variant="primary" busy={form.saving}>
-          Save settings
-        </Button>
-        <p role="status" className="text-muted text-sm">
-          {form.isSaved && "Saved."}
-        </p>
-      </div>
+      <SaveRow form={form} variant="primary">
+        Save settings
+      </SaveRow>
     </Form>
   );
 }
